@@ -1,0 +1,1 @@
+"""Learn from a process event log what running cases will do next."""

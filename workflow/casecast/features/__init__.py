@@ -1,0 +1,1 @@
+"""From an event table to tensors: attribute selection, splits, clusters, encoding."""

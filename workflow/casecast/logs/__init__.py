@@ -1,0 +1,1 @@
+"""Event logs: XES and tables in, one event table out."""

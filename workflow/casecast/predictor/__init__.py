@@ -1,0 +1,1 @@
+"""A fitted encoder and network that forecast running cases."""

@@ -1,0 +1,151 @@
+"""Every setting, with its type, default and meaning."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from casecast.errors import CasecastError
+
+Features = Annotated[
+    str, StringConstraints(pattern=r"^(None|Raw|Full|(Clust|Both|Guided)[1-9][0-9]*)$")
+]
+Baseline = Literal["ngram", "boosting"]
+Device = Literal["auto", "cpu", "gpu"]
+Reader = Literal["builtin", "pm4py"]
+Clusterer = Literal["builtin", "pyclustering"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Reading(Settings):
+    """How to read a log. What is left out is worked out from the file."""
+
+    case: str | None = None
+    """The column of case ids."""
+    activity: str | list[str] | None = None
+    """The column of activities. Several are joined by "+"."""
+    time: str | None = None
+    """The column of times."""
+    time_format: str | None = None
+    """How times are spelled, in strftime codes such as %d/%m/%Y %H:%M."""
+    timezone: str | None = None
+    """The zone of times that have no offset, such as Europe/Amsterdam."""
+    encoding: str | None = None
+    """The text encoding of a CSV file, such as cp1252."""
+
+
+class Selection(Settings):
+    """Which attributes a model may use."""
+
+    attributes: list[str] | None = None
+    """Event attributes to use as given, in place of the selection."""
+    exclude: list[str] = []
+    """Attributes to leave out."""
+    case_attributes: list[str] = []
+    """Attributes that are known when a case starts, with or without "case:"."""
+
+
+class LogOptions(Reading, Selection):
+    """All that can be said about a log, apart from where it is."""
+
+    end_activities: list[str] | None = None
+    """A case that holds none of these is still running. Inferred when left out."""
+    outcomes: list[str] = []
+    """Activities for which to forecast whether they still occur."""
+
+
+class Log(LogOptions):
+    name: str
+    """The log's name in the results."""
+    path: str | None = None
+    """The log's file."""
+    url: str | None = None
+    """Where to download the log when `path` does not exist."""
+    md5: str | None = None
+    """The checksum of the download."""
+
+
+class Training(Settings):
+    """Hyperparameters that override the recipe's."""
+
+    cell: Literal["gru", "lstm"] | None = None
+    """The recurrent cell."""
+    layers: int | None = Field(None, ge=1, le=8)
+    """The number of recurrent layers."""
+    hidden: int | None = Field(None, ge=1, le=4096)
+    """The number of units in each recurrent layer."""
+    epochs: int | None = Field(None, ge=1)
+    """The number of passes over the training prefixes."""
+    batch_size: int | None = Field(None, ge=1)
+    """About how many prefixes each update learns from."""
+    learning_rate: float | None = Field(None, gt=0)
+    """Adam's step size, or its peak under a schedule."""
+    weight_decay: float | None = Field(None, ge=0)
+    """AdamW's decoupled weight decay."""
+    dropout: float | None = Field(None, ge=0, lt=1)
+    """The share of the network's state that is hidden from its output layers in training."""
+    attribute_dropout: float | None = Field(None, ge=0, lt=1)
+    """The share of attribute values that are hidden in training."""
+    validations: int | None = Field(None, ge=1)
+    """How many times training is validated; the best state is kept."""
+
+
+class Splitting(Settings):
+    """Which prefixes are learned from and which are scored."""
+
+    protocol: Literal["complete", "paper", "table6"] = "complete"
+    """Which cases and prefixes count."""
+    split: Literal["folds", "temporal"] = "folds"
+    """Random folds of cases, or training on the past and testing on later cases."""
+    folds: int = Field(3, ge=1)
+    """The number of test folds."""
+    seed: int = Field(0, ge=0)
+    """The source of every random choice."""
+
+
+class Learning(Settings):
+    """How a network is trained."""
+
+    recipe: Literal["tuned", "paper"] = "tuned"
+    """The set of hyperparameters."""
+    training: Training = Training()
+    """Overrides of the recipe."""
+    seed: int = Field(0, ge=0)
+    """The source of every random choice."""
+    device: Device = "auto"
+    """Where to train; auto takes a GPU when there is one."""
+
+
+class Study(Splitting, Learning):
+    logs: list[Log] = Field(min_length=1)
+    """The event logs."""
+    only: list[str] | None = None
+    """The names of the logs to run; all by default."""
+    features: list[Features] = Field(
+        ["None", "Clust20", "Raw", "Both20", "Guided20", "Full"], min_length=1
+    )
+    """The feature sets to compare: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
+    baselines: list[Baseline] = ["ngram"]
+    """Simpler models to score on the same prefixes."""
+    attribute_threshold: float = Field(0.04, ge=0, le=1)
+    """The paper's feature sets use an attribute whose commonest value exceeds this share."""
+    results: str = "results"
+    """The folder for results."""
+    reader: Reader = "builtin"
+    """The engine that reads XES."""
+    clusterer: Clusterer = "builtin"
+    """The engine that runs X-means."""
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse(kind: type[S], values: dict[str, Any]) -> S:
+    """Check what a user typed, and name each wrong setting."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        faults = (f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
+        raise CasecastError("Wrong setting " + "; ".join(faults)) from None

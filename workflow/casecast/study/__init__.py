@@ -1,0 +1,1 @@
+"""Comparing feature sets: fits, baselines, metrics and significance."""
