@@ -1,0 +1,77 @@
+"""The paper's Table 6: the folds of each log, model and feature set, in one row."""
+
+from typing import get_args
+
+import polars as pl
+
+from casecast.settings import Baseline
+
+IS_NETWORK = ~pl.col("model").is_in(get_args(Baseline))
+
+TOLERANCE = 0.005
+"""The accuracy that is worth giving up for a cheaper feature set."""
+
+_FURTHER_FIGURES = (
+    "validation_accuracy",
+    "top3_accuracy",
+    "macro_f1",
+    "log_loss",
+    "calibration_error",
+    "seen_share",
+)
+
+
+def summarise(runs: pl.DataFrame) -> pl.DataFrame:
+    """Means over folds, and sample standard deviations, which are null for a single fold.
+
+    `best` marks a log's highest test accuracy, as Table 6's bold type does. Picking on test cases
+    flatters the winner, so `best_on_validation` marks the network to use.
+    """
+    summary = runs.group_by("log", "model", "features", maintain_order=True).agg(
+        pl.mean("accuracy"),
+        pl.std("accuracy").alias("accuracy_std"),
+        pl.mean("input_width", "train_seconds"),
+        pl.std("train_seconds").alias("train_seconds_std"),
+        pl.mean("predict_seconds", *_FURTHER_FIGURES),
+        pl.sum("n_test"),
+        pl.len().alias("folds"),
+    )
+    return summary.with_columns(
+        best=_is_highest(pl.col("accuracy")),
+        best_on_validation=_is_highest(pl.when(IS_NETWORK).then("validation_accuracy")),
+    )
+
+
+def best_on_validation(runs: pl.DataFrame) -> str:
+    """The feature set whose networks did best on the validation cases of one log."""
+    return summarise(runs).filter("best_on_validation")["features"].item()
+
+
+def recommend(runs: pl.DataFrame) -> str:
+    """The narrowest feature set of one log that is as good as the best, and no slower to train.
+
+    As good means on validation cases, to within TOLERANCE or one standard error of the shortfall
+    over folds (Breiman's one-standard-error rule). Test cases play no part.
+    """
+    networks = runs.filter(IS_NETWORK)
+    best = networks.filter(features=best_on_validation(runs))
+    shortfall = pl.col("validation_accuracy_best") - pl.col("validation_accuracy")
+    return (
+        networks.join(best, on="fold", suffix="_best", maintain_order="left")
+        .group_by("features", maintain_order=True)
+        .agg(
+            pl.mean("input_width"),
+            shortfall=shortfall.mean(),
+            allowed=pl.max_horizontal(shortfall.std() / pl.len().sqrt(), TOLERANCE),
+            slower=pl.mean("train_seconds") > pl.mean("train_seconds_best"),
+        )
+        .filter(pl.col("shortfall") <= pl.col("allowed"), ~pl.col("slower"))
+        .sort("input_width", "shortfall", maintain_order=True)
+        .item(0, "features")
+    )
+
+
+def _is_highest(figure: pl.Expr) -> pl.Expr:
+    """True for one row of each log; of equals, for the narrowest."""
+    order = pl.struct(figure=-figure.fill_null(-1.0), width="input_width")
+    return order.rank("ordinal").over("log") == 1
