@@ -1,4 +1,4 @@
-"""X-means by pyclustering, the library that the paper's authors built on."""
+"""X-means by pyclustering, as a reference for the built-in one."""
 
 import warnings
 
