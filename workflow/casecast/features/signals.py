@@ -1,0 +1,93 @@
+"""Everything that is known about a case at each of its events: the material of `Full`.
+
+This works on arrays and not in a polars query, whose planning alone would take longer than the
+rest of one case's forecast.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from jaxtyping import Float, Int
+
+from casecast.features.selection import Attributes
+from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+
+DAY = 86_400
+_CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
+_WEEKDAYS = pl.Series([None, "Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"])
+"""From 1970-01-01."""
+
+Rows = Int[np.ndarray, " events"]
+
+
+def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
+    """Text and number columns, row by row with `events`. None looks at a later event."""
+    return pl.DataFrame(list(each_signal(events, attributes.usable, attributes.case)))
+
+
+def each_signal(
+    events: pl.DataFrame, of_events: list[str], of_cases: list[str]
+) -> Iterator[pl.Series]:
+    position = prefix_lengths(events) - 1
+    rows = np.arange(events.height)
+    start = rows - position
+    time = seconds(events[TIME])
+    local = time + events[OFFSET].to_numpy()
+    yield _numbers("position", position)
+    yield _numbers("repeats", _occurrences(events[ACTIVITY], start))
+    yield _numbers("elapsed", time - time[start])
+    yield _numbers("waiting", np.where(position > 0, time - time[rows - 1], np.nan))
+    yield _numbers("hour", local % DAY / 3600)
+    yield _WEEKDAYS.gather(np.nan_to_num(local // DAY % 7 + 1).astype(int)).alias("weekday")
+
+    for name in (*of_cases, *of_events):
+        column = events[name]
+        if column.dtype.is_temporal():
+            # A date counts from its event, so that it does not age.
+            column = _numbers(name, seconds(column) - time)
+        present = column.is_not_null().to_numpy()
+        latest = np.maximum.accumulate(np.where(present, rows, start))
+        yield column.gather(latest).alias(f"value of {name}")
+        if name in of_events:
+            before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
+            yield _changes(column, before, start, present).alias(f"change of {name}")
+
+
+def prefix_lengths(events: pl.DataFrame) -> Rows:
+    """The length of the prefix that ends at each event."""
+    rows, cases = np.arange(events.height, dtype=np.int32), events[CASE]
+    first = cases.ne_missing(cases.shift()).to_numpy()
+    return rows + 1 - np.maximum.accumulate(rows * first)
+
+
+def seconds(times: pl.Series) -> Float[np.ndarray, " events"]:
+    """Since 1970, with NaN for a missing time."""
+    return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def _numbers(name: str, values: np.ndarray) -> pl.Series:
+    return pl.Series(name, values.astype(np.float64), nan_to_null=True)
+
+
+def _occurrences(column: pl.Series, start: Rows) -> Rows:
+    """How often each event's value has occurred in its case before."""
+    values = column.hash().to_numpy()
+    order, rows = np.lexsort((values, start)), np.arange(len(column))
+    values, start = values[order], start[order]
+    first = (values != values[rows - 1]) | (start != start[rows - 1])
+    counts = np.empty_like(rows)
+    counts[order] = rows - np.maximum.accumulate(rows * first)
+    return counts
+
+
+def _changes(column: pl.Series, before: Rows, start: Rows, present: np.ndarray) -> pl.Series:
+    """How a value compares with the last one known, at row `before`, as one of `_CHANGES`."""
+    if column.dtype.is_numeric():
+        values = column.to_numpy()
+        change = np.where(values > values[before], 5, 6)
+    else:
+        values = column.hash().to_numpy()
+        change = np.where(_occurrences(column, start) == 0, 3, 4)
+    change = np.where(before < 0, 1, np.where(values == values[before], 2, change))
+    return _CHANGES.gather(change * present)
