@@ -1,0 +1,96 @@
+"""The training input pipeline: packed cases, with their dropout drawn on the host."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from casecast.model.cases import Examples
+from casecast.model.lanes import PADDING, pack
+from casecast.model.network import Network
+from casecast.model.recipe import Recipe
+
+LANES = 16
+SHORTEST_LANE = 16
+
+
+class Batch(NamedTuple):
+    rows: Int[np.ndarray, " rows"]
+    """The rows of the input table that the batch uses, padded with one past its end."""
+    columns: Int[np.ndarray, "steps lanes slots"]
+    """Places in `rows`."""
+    weights: Float[np.ndarray, "steps lanes slots"]
+    starts: Bool[np.ndarray, "steps lanes"]
+    labels: Int[np.ndarray, "steps lanes"]
+    """-1 where no prefix is scored."""
+    answers: Int[np.ndarray, "steps lanes questions"] | None
+    dropout: Float[np.ndarray, "steps lanes units"] | None
+
+
+class Batches:
+    """Every batch of every epoch."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        slot_fields: list[int],
+        network: Network,
+        recipe: Recipe,
+        random: np.random.Generator,
+    ) -> None:
+        self._examples, self._network, self._recipe = examples, network, recipe
+        self._slot_fields, self._random = np.array(slot_fields), random
+        events = recipe.batch_size / examples.scored.mean()
+        lanes = int(np.clip(events // SHORTEST_LANE, 1, LANES))
+        steps = math.ceil(events / lanes)
+        self._packed = np.concatenate(
+            [pack(examples, steps, lanes, random) for _ in range(recipe.epochs)]
+        )
+        self._table_rows = self._most_rows()
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self._batch, self._packed)
+
+    def _most_rows(self) -> int:
+        most = self._network.width
+        if most > 64:
+            most = max(len(self._used(self._examples.columns[rows])) for rows in self._packed)
+        # Rounded up, so that similar fits can share a compilation.
+        return -(-most // 16) * 16
+
+    def _used(self, columns: np.ndarray) -> np.ndarray:
+        used = np.zeros(self._network.width, bool)
+        used[columns] = True
+        return np.flatnonzero(used)
+
+    def _batch(self, events: Int[np.ndarray, "steps lanes"]) -> Batch:
+        examples, real = self._examples, events != PADDING
+        columns, weights = examples.columns[events], examples.weights[events]
+        used = self._used(columns)
+        rows = np.full(self._table_rows, self._network.width, np.int32)
+        rows[: len(used)] = used
+        places = np.empty(self._network.width, np.int32)
+        places[used] = np.arange(len(used))
+        if share := self._recipe.attribute_dropout:
+            kept = self._keep((*events.shape, self._slot_fields[-1] + 1), share)
+            kept[..., 0] = True
+            weights *= kept[..., self._slot_fields]
+        dropout = None
+        if share := self._recipe.dropout:
+            units = self._network.hidden + self._network.embedding
+            dropout = self._keep((*events.shape, units), share) * np.float32(1 / (1 - share))
+        answers = None
+        if examples.answers is not None:
+            answers = np.where(real[..., None], examples.answers[events], np.int8(-1))
+        labels = np.where(real & examples.scored[events], examples.labels[events], -1)
+        starts = examples.lengths[events] == 1
+        return Batch(rows, places[columns], weights, starts, labels, answers, dropout)
+
+    def _keep(self, shape: tuple[int, ...], dropped: float) -> Bool[np.ndarray, "..."]:
+        draws = self._random.bit_generator.random_raw(math.prod(shape) // 8 + 1).view(np.uint8)
+        return draws[: math.prod(shape)].reshape(shape) >= round(256 * dropped)

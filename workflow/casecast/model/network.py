@@ -1,0 +1,95 @@
+"""The recurrent network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from casecast.model.cells import CELLS, Cell
+
+Parameters = dict[str, Any]
+Recur = Callable[[int, Cell, Array, Array], Array]
+"""Takes a layer's number, cell, kernel and gate inputs, and returns its states."""
+
+TABLE = "table"
+"""The parameter that has a row for each column of the input vector."""
+
+
+class Network(nn.Module):
+    width: int
+    classes: int
+    questions: int
+    """Further outputs, each the logit of a yes-or-no answer."""
+    cell: str
+    layers: int
+    hidden: int
+    embedding: int
+    readout: int
+
+    def __call__(
+        self,
+        columns: Int[Array, "steps lanes slots"],
+        weights: Float[Array, "steps lanes slots"],
+        recur: Recur,
+        dropout: Float[Array, "steps lanes units"] | float = 1.0,
+    ) -> Float[Array, "steps lanes outputs"]:
+        # The product of a one-hot vector and a matrix is a sum of a few of the matrix's rows.
+        rows = self._get(TABLE).at[columns].get(mode="promise_in_bounds")
+        x = (weights[..., None] * rows).sum(axis=-2) + self._get("input.bias")
+        event = x = nn.relu(x) if self.embedding else x
+        for layer in range(self.layers):
+            gates = self._dense(f"gates{layer}", x) if layer or self.embedding else x
+            x = recur(layer, CELLS[self.cell], self._get(f"recurrent{layer}"), gates)
+            x = x[..., : self.hidden]
+        x = (jnp.concatenate([x, event], axis=-1) if self.embedding else x) * dropout
+        if self.readout:
+            x = nn.relu(self._dense("readout", x))
+        return self._dense("output", x)
+
+    def _dense(self, name: str, x: Array) -> Array:
+        return x @ self._get(f"{name}.kernel") + self._get(f"{name}.bias")
+
+    def _get(self, name: str) -> Array:
+        return self.get_variable("params", name)
+
+    @property
+    def state_size(self) -> int:
+        return CELLS[self.cell].states * self.hidden
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        gates = CELLS[self.cell].gates * self.hidden
+        dense = {f"gates{layer}": (self.hidden, gates) for layer in range(1, self.layers)}
+        if self.embedding:
+            dense["gates0"] = (self.embedding, gates)
+        if self.readout:
+            dense["readout"] = (self.hidden + self.embedding, self.readout)
+        last = self.readout or self.hidden + self.embedding
+        dense["output"] = (last, self.classes + self.questions)
+        return {
+            TABLE: (self.width, self.embedding or gates),
+            "input.bias": (self.embedding or gates,),
+            **{f"recurrent{layer}": (self.hidden, gates) for layer in range(self.layers)},
+            **{f"{name}.kernel": shape for name, shape in dense.items()},
+            **{f"{name}.bias": shape[1:] for name, shape in dense.items()},
+        }
+
+
+@dataclass(frozen=True)
+class TrainedNetwork:
+    network: Network
+    parameters: Parameters
+
+
+def initialise(network: Network, random: np.random.Generator) -> Parameters:
+    """Draw parameters with numpy: compiling JAX's generator takes longer than a small fit."""
+
+    def draw(name: str, shape: tuple[int, ...]) -> np.ndarray:
+        bound = (network.hidden if name == TABLE else shape[0]) ** -0.5 * (len(shape) > 1)
+        return random.uniform(-bound, bound, shape).astype(np.float32)
+
+    return {name: draw(name, shape) for name, shape in network.shapes.items()}

@@ -1,0 +1,81 @@
+"""Running a cell over the steps of padded lanes, each of which holds cases end to end."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from casecast.model.cells import Cell, State
+
+Kernel = Float[Array, "hidden gates"]
+Gates = Float[Array, "steps lanes gates"]
+Outputs = Float[Array, "steps lanes hidden"]
+States = Float[Array, "steps lanes state"]
+Starts = Bool[Array, "steps lanes"]
+Stack = Float[Array, "lanes depth state"]
+_Saved = tuple[Kernel, Gates, Gates, States, Starts]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def scan_lanes(cell: Cell, kernel: Kernel, gates: Gates, state: State, starts: Starts) -> States:
+    """The state after each event, for training. It is reset wherever a case starts."""
+    return _forward(cell, kernel, gates, state, starts)[0]
+
+
+def _forward(
+    cell: Cell, kernel: Kernel, gates: Gates, state: State, starts: Starts
+) -> tuple[States, _Saved]:
+    def step(state: State, event: tuple[Array, Array]) -> tuple[State, tuple[Array, ...]]:
+        from_input, start = event
+        before = jnp.where(start[:, None], 0, state)
+        from_output = before[:, : len(kernel)] @ kernel
+        after = cell.step(from_input, from_output, before)
+        return after, (after, from_output, before)
+
+    _, (states, from_output, before) = jax.lax.scan(step, state, (gates, starts))
+    return states, (kernel, gates, from_output, before, starts)
+
+
+def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gates, None, None]:
+    """Unlike JAX's own gradient of a scan, this takes the kernel's as one product at the end."""
+    kernel, gates, from_output, before, starts = saved
+    hidden = len(kernel)
+    # Without the barrier, XLA would transpose the kernel again in every step.
+    transposed = jax.lax.optimization_barrier(kernel.T)
+
+    def step(d_state: State, event: tuple[Array, ...]) -> tuple[State, tuple[Array, Array]]:
+        *arguments, start, d_after = event
+        d_input, d_output, d_before = jax.vjp(cell.step, *arguments)[1](d_state + d_after)
+        d_before += jnp.pad(d_output @ transposed, ((0, 0), (0, d_before.shape[1] - hidden)))
+        return jnp.where(start[:, None], 0, d_before), (d_input, d_output)
+
+    events = (gates, from_output, before, starts, d_states)
+    _, (d_gates, d_outputs) = jax.lax.scan(step, jnp.zeros_like(before[0]), events, reverse=True)
+    outputs = before[..., :hidden].reshape(-1, hidden)
+    d_kernel = jax.lax.optimization_barrier(outputs.T) @ d_outputs.reshape(len(outputs), -1)
+    return d_kernel, d_gates, None, None
+
+
+scan_lanes.defvjp(_forward, _backward)
+
+
+def scan_tree(
+    cell: Cell, kernel: Kernel, gates: Gates, stack: Stack, lengths: Int[Array, "steps lanes"]
+) -> tuple[States, Stack]:
+    """The state after each event, for prediction, where a case may branch off the one before it.
+
+    A lane's stack holds its latest state for each prefix length. Row 0, the empty prefix, stays
+    zero; the last row serves all longer prefixes.
+    """
+    lanes, deepest = jnp.arange(len(stack)), stack.shape[1] - 1
+
+    def step(stack: Stack, event: tuple[Array, Array]) -> tuple[Stack, State]:
+        from_input, length = event
+        before = stack.at[lanes, jnp.minimum(length - 1, deepest)].get(mode="promise_in_bounds")
+        after = cell.step(from_input, before[:, : len(kernel)] @ kernel, before)
+        row = stack.at[lanes, jnp.minimum(length, deepest)]
+        return row.set(after, mode="promise_in_bounds", unique_indices=True), after
+
+    stack, states = jax.lax.scan(step, stack, (gates, lengths))
+    return states, stack

@@ -1,0 +1,122 @@
+"""The training loop (the paper's section 5.1)."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from casecast.model import optimiser
+from casecast.model.batches import Batch, Batches
+from casecast.model.cells import Cell, State
+from casecast.model.network import Network, Parameters, TrainedNetwork, initialise
+from casecast.model.optimiser import Arrears, Learner
+from casecast.model.recipe import Recipe
+from casecast.model.recurrence import scan_lanes
+from casecast.model.validation import Validator, calibrate
+
+QUESTION_WEIGHT = 0.2
+"""How much each further output counts in the loss, beside the next activity."""
+
+Progress = Callable[[float], None]
+"""Is told the share of the work that is done."""
+
+
+@dataclass(frozen=True)
+class Training:
+    best: TrainedNetwork
+    accuracy: float
+    """That of the best state on all validation prefixes."""
+    history: list[tuple[float, float]]
+    """The clock time and accuracy of each validation."""
+
+
+def train(
+    network: Network,
+    batches: Batches,
+    validate: Validator,
+    recipe: Recipe,
+    random: np.random.Generator,
+    progress: Progress | None = None,
+) -> Training:
+    rates = optimiser.learning_rates(recipe, len(batches))
+    ledger = optimiser.Ledger(network.width, rates, recipe.weight_decay)
+    learner = optimiser.start(initialise(network, random))
+    checks = {-(-len(batches) * n // recipe.validations) for n in range(1, recipe.validations + 1)}
+    every_row = np.arange(network.width, dtype=np.int32)
+    states, history, best_accuracy, waited = None, [], -1.0, 0
+
+    for done, batch in enumerate(batches):
+        if states is None:
+            shape = (batch.starts.shape[1], network.state_size)
+            states = jax.device_put([np.zeros(shape, np.float32)] * network.layers)
+        settings = np.array([rates[done], recipe.weight_decay, recipe.batch_size], np.float32)
+        arrears = ledger.arrears(batch.rows, done)
+        learner, states = _step(network, learner, states, batch, arrears, settings)
+        ledger.settle(batch.rows, done + 1)
+        if done + 1 not in checks:
+            continue
+
+        parameters = _snapshot(learner, every_row, ledger.arrears(every_row, done + 1))
+        trained = TrainedNetwork(network, parameters)
+        accuracy = validate(trained).accuracy
+        history.append((time.time(), accuracy))
+        waited += 1
+        if accuracy > best_accuracy:
+            best, best_accuracy, waited = trained, accuracy, 0
+        if progress:
+            progress((done + 1) / len(batches))
+        if waited == recipe.patience:
+            break
+
+    verdict = validate(best, sampled=False)
+    best = calibrate(best, verdict) if recipe.calibrated else best
+    return Training(best, verdict.accuracy, history)
+
+
+def loss(
+    parameters: Parameters, network: Network, states: list[State], batch: Batch
+) -> tuple[Float[Array, ""], list[State]]:
+    """The summed loss of a batch's prefixes, and the states that its lanes end in."""
+    states = list(states)
+
+    def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
+        after = scan_lanes(cell, kernel, gates, states[layer], batch.starts)
+        states[layer] = after[-1]
+        return after
+
+    dropout = 1.0 if batch.dropout is None else batch.dropout
+    outputs = network.apply({"params": parameters}, batch.columns, batch.weights, recur, dropout)
+    log_probabilities = jax.nn.log_softmax(outputs[..., : network.classes])
+    total = -jnp.sum(log_probabilities * jax.nn.one_hot(batch.labels, network.classes))
+    if batch.answers is not None:
+        errors = optax.sigmoid_binary_cross_entropy(outputs[..., network.classes :], batch.answers)
+        total += QUESTION_WEIGHT * jnp.sum(errors * (batch.answers >= 0))
+    return total, states
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _step(
+    network: Network,
+    learner: Learner,
+    states: list[State],
+    batch: Batch,
+    arrears: Arrears,
+    settings: Float[Array, " 3"],
+) -> tuple[Learner, list[State]]:
+    rate, weight_decay, batch_size = settings
+    taken = optimiser.take_rows(learner, batch.rows, arrears)
+    gradients, states = jax.grad(loss, has_aux=True)(taken.parameters, network, states, batch)
+    gradients = jax.tree.map(lambda gradient: gradient / batch_size, gradients)
+    taken = optimiser.update(taken, gradients, rate, weight_decay)
+    return optimiser.put_rows(learner, batch.rows, taken), states
+
+
+@jax.jit
+def _snapshot(learner: Learner, rows: Array, arrears: Arrears) -> Parameters:
+    return optimiser.take_rows(learner, rows, arrears).parameters
