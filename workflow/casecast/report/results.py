@@ -1,0 +1,79 @@
+"""What the report is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from string import digits
+from typing import Any, get_args
+
+import polars as pl
+
+from casecast.settings import Baseline
+
+
+@dataclass(frozen=True)
+class Score:
+    """A row of the summary: one model with one feature set on one log, over all folds."""
+
+    model: str
+    features: str
+    accuracy: float
+    accuracy_std: float | None
+    top3_accuracy: float
+    macro_f1: float
+    log_loss: float
+    calibration_error: float
+    seen_share: float
+    validation_accuracy: float
+    input_width: float
+    train_seconds: float
+    train_seconds_std: float | None
+    predict_seconds: float
+    n_test: int
+    best: bool
+    best_on_validation: bool
+
+    @classmethod
+    def all_of(cls, summary: pl.DataFrame) -> list["Score"]:
+        """The rows of one log, baselines first."""
+        rows = summary.select(figure.name for figure in fields(cls)).iter_rows()
+        return sorted((cls(*row) for row in rows), key=lambda score: score.is_network)
+
+    @property
+    def is_network(self) -> bool:
+        return self.model not in get_args(Baseline)
+
+    @property
+    def name(self) -> str:
+        return self.features if self.is_network else self.model.replace("ngram", "n-gram")
+
+    @property
+    def family(self) -> str:
+        """The name without its limit on clusters."""
+        return self.name.rstrip(digits)
+
+    @property
+    def limit(self) -> int | None:
+        return None if self.name == self.family else int(self.name.removeprefix(self.family))
+
+
+@dataclass(frozen=True)
+class LogResults:
+    """All that the workflow found out about one log, apart from its rows of runs.csv."""
+
+    name: str
+    events: pl.DataFrame
+    notes: list[str]
+    attributes: pl.DataFrame
+    running: int
+    predictions: Mapping[tuple[str, str], Sequence[Path]]
+    """For each model and feature set, one Parquet file a fold."""
+    worth: pl.DataFrame | None = None
+    profiles: pl.DataFrame | None = None
+    quality: list[dict[str, Any]] = field(default_factory=list)
+
+    def predictions_of(self, score: Score) -> pl.DataFrame:
+        paths = self.predictions[score.model, score.features]
+        return pl.concat(
+            pl.read_parquet(path).with_columns(fold=fold) for fold, path in enumerate(paths)
+        )
