@@ -26,14 +26,16 @@ class Reading(Settings):
     """The column of case ids."""
     activity: str | list[str] | None = None
     """The column of activities. Several are joined by "+"."""
-    time: str | None = None
-    """The column of times."""
+    time: str | list[str] | None = None
+    """The column of times, or those of the date and the time of day."""
     time_format: str | None = None
     """How times are spelled, in strftime codes such as %d/%m/%Y %H:%M."""
     timezone: str | None = None
     """The zone of times that have no offset, such as Europe/Amsterdam."""
     encoding: str | None = None
     """The text encoding of a CSV file, such as cp1252."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers, where values such as 1,234 leave it open."""
 
 
 class Selection(Settings):
@@ -60,7 +62,7 @@ class Log(LogOptions):
     name: str
     """The log's name in the results."""
     path: str | None = None
-    """The log's file."""
+    """The log's file; a relative path starts in `log_folder`."""
     url: str | None = None
     """Where to download the log when `path` does not exist."""
     md5: str | None = None
@@ -121,7 +123,9 @@ class Learning(Settings):
 class Study(Splitting, Learning):
     logs: list[Log] = Field(min_length=1)
     """The event logs."""
-    only: list[str] | None = None
+    log_folder: str = "."
+    """The folder in which relative paths of logs start."""
+    only: list[str] | None = Field(None, min_length=1)
     """The names of the logs to run; all by default."""
     features: list[Features] = Field(
         ["None", "Clust20", "Raw", "Both20", "Guided20", "Full"], min_length=1
@@ -131,7 +135,7 @@ class Study(Splitting, Learning):
     """Simpler models to score on the same prefixes."""
     attribute_threshold: float = Field(0.04, ge=0, le=1)
     """The paper's feature sets use an attribute whose commonest value exceeds this share."""
-    results: str = "results"
+    results: str = Field("results", min_length=1)
     """The folder for results."""
     reader: Reader = "builtin"
     """The engine that reads XES."""

@@ -1,0 +1,50 @@
+"""Making the results folder safe to write to."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from casecast.errors import CasecastError
+
+
+def results_pattern(folder: str) -> str:
+    """The folder as rules can name it.
+
+    Snakemake takes braces for wildcards and has no escape for them, so such a folder is reached
+    through a link.
+    """
+    path = Path(folder).expanduser()
+    if not {"{", "}"} & set(folder):
+        return str(path)
+    link = Path(".snakemake", f"results-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}")
+    path.mkdir(parents=True, exist_ok=True)
+    link.parent.mkdir(exist_ok=True)
+    if not link.is_symlink():
+        link.symlink_to(path.absolute())
+    return str(link)
+
+
+@cache
+def claim(folder: str) -> None:
+    """Keep other runs out until this process ends, and clear what a killed run left behind.
+
+    Unlike Snakemake's lock files, the kernel's lock cannot outlive its owner.
+    """
+    path = Path(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.flock(
+            os.open(path / ".lock", os.O_CREAT | os.O_RDWR, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB
+        )
+    except BlockingIOError:
+        raise CasecastError(
+            f"Another run is writing to {path.resolve()}. Wait for it, or set another `results`."
+        ) from None
+    for scratch in list(path.rglob(".partial-*")):
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        else:
+            scratch.unlink(missing_ok=True)

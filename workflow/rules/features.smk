@@ -1,0 +1,91 @@
+rule split_cases:
+    """Decide which prefixes of a fold train, validate and test."""
+    input:
+        unpack(running_cases_of),
+        events=rules.read_log.output.events,
+    output:
+        prefixes=f"{FOLD}/prefixes.parquet",
+    log:
+        f"{FOLD}/jobs/split_cases.log",
+    benchmark:
+        f"{FOLD}/jobs/split_cases.tsv"
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=500, minutes=2),
+    params:
+        **step("split_cases", splitting),
+    shell:
+        STEP
+
+
+rule fit_clusters:
+    """Cluster each activity's training events by their attributes."""
+    input:
+        events=rules.read_log.output.events,
+        prefixes=rules.split_cases.output.prefixes,
+        attributes=rules.select_attributes.output.attributes,
+    output:
+        clusters=f"{FOLD}/clusters/{{clusters}}.safetensors",
+        timing=f"{FOLD}/clusters/{{clusters}}.json",
+    log:
+        f"{FOLD}/jobs/fit_clusters.{{clusters}}.log",
+    benchmark:
+        f"{FOLD}/jobs/fit_clusters.{{clusters}}.tsv"
+    priority: 1
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=1000, minutes=10),
+    params:
+        **step("fit_clusters", lambda w: clustering(w.clusters)),
+    shell:
+        STEP
+
+
+rule build_tensors:
+    """Encode a fold as padded one-hot tensors, stored by active column."""
+    input:
+        unpack(ingredients_of),
+        events=rules.read_log.output.events,
+        prefixes=rules.split_cases.output.prefixes,
+    output:
+        encoder=f"{FOLD}/{{features}}/encoder.json",
+        tensors=f"{FOLD}/{{features}}/tensors.safetensors",
+        timing=f"{FOLD}/{{features}}/tensors.json",
+    log:
+        f"{FOLD}/jobs/build_tensors.{{features}}.log",
+    benchmark:
+        f"{FOLD}/jobs/build_tensors.{{features}}.tsv"
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=1000, minutes=2),
+    params:
+        **step("build_tensors", lambda w: dict(features=w.features)),
+    shell:
+        STEP
+
+
+rule write_dense:
+    """On request: the same tensors as [prefix, step, width] arrays."""
+    input:
+        tensors=rules.build_tensors.output.tensors,
+    output:
+        dense=f"{FOLD}/{{features}}/dense.npz",
+    log:
+        f"{FOLD}/jobs/write_dense.{{features}}.log",
+    benchmark:
+        f"{FOLD}/jobs/write_dense.{{features}}.tsv"
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=8000, minutes=10),
+    params:
+        **step("write_dense"),
+    shell:
+        STEP
