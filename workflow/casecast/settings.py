@@ -14,6 +14,8 @@ Device = Literal["auto", "cpu", "gpu"]
 Reader = Literal["builtin", "pm4py"]
 Clusterer = Literal["builtin", "pyclustering"]
 
+ATTRIBUTE_THRESHOLD = 0.04
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
@@ -133,7 +135,7 @@ class Study(Splitting, Learning):
     """The feature sets to compare: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
     baselines: list[Baseline] = ["ngram"]
     """Simpler models to score on the same prefixes."""
-    attribute_threshold: float = Field(0.04, ge=0, le=1)
+    attribute_threshold: float = Field(ATTRIBUTE_THRESHOLD, ge=0, le=1)
     """The paper's feature sets use an attribute whose commonest value exceeds this share."""
     results: str = Field("results", min_length=1)
     """The folder for results."""

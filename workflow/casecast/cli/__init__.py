@@ -1,0 +1,34 @@
+"""The command line. Commands import the library in their bodies, so that --help is quick."""
+
+import sys
+
+import typer
+
+from casecast.cli import inspect
+from casecast.errors import CasecastError
+
+app = typer.Typer(
+    help="Learn from a process event log what running cases will do next.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    # Plain help spares the import of rich, which would double the time that it takes.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+app.command()(inspect.inspect)
+
+
+def main() -> None:
+    try:
+        app(prog_name="casecast")
+    except (CasecastError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,106 @@
+"""What casecast inspect prints."""
+
+import polars as pl
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from casecast.logs.event_log import EventLog
+from casecast.logs.running import EndRule
+from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.logs.table import counted, quoted
+
+_SHOWN = 5
+
+
+def show_overview(
+    log: EventLog, attributes: pl.DataFrame, rule: EndRule, running: pl.Series
+) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(_size(log.events))
+    sections = {
+        "Columns": [_columns(log)],
+        "Notes": log.notes,
+        "Attributes": _attributes(log, attributes),
+        "Running cases": _running(log.events, rule, running),
+    }
+    for title, parts in sections.items():
+        if parts:
+            console.print(Text(f"\n{title}", "bold"))
+        for part in parts:
+            console.print(Padding.indent(part, 2))
+
+
+def _size(events: pl.DataFrame) -> str:
+    activities = events[ACTIVITY].n_unique()
+    size = (
+        f"{counted(events.height, 'event')} in {counted(events[CASE].n_unique(), 'case')}, "
+        f"with {activities:,} {'activity' if activities == 1 else 'activities'}"
+    )
+    local = events.select(pl.col(TIME) + pl.duration(seconds=OFFSET)).to_series().drop_nulls()
+    if local.is_empty():
+        return size
+    first, last = local.sort()[[0, -1]].dt.strftime("%Y-%m-%d %H:%M")
+    return f"{size}, from {first} to {last}"
+
+
+def _columns(log: EventLog) -> Table:
+    layout, first = log.layout, log.events.head(1)
+    local = pl.col(TIME) + pl.duration(seconds=OFFSET)
+    time = first.select(local.dt.strftime("%d %B %Y, %H:%M:%S")).item()
+    table = _table("role", "column", "first value", "to change")
+    table.add_row("case", _visible(layout.case), _visible(first[CASE][0]), "--case")
+    activity = _visible(" + ".join(layout.activity))
+    table.add_row("activity", activity, _visible(first[ACTIVITY][0]), "--activity")
+    columns = _visible(" + ".join(layout.time)) or "none"
+    table.add_row("time", columns, time or "", "--time, --time-format, --timezone")
+    return table
+
+
+def _attributes(log: EventLog, attributes: pl.DataFrame) -> list[Table | str]:
+    if attributes.is_empty():
+        return ["The log has none."]
+    table = _table("attribute", "type", "values", "used", "why")
+    for row in attributes.sort("selected", "usable", descending=True, maintain_order=True).rows(
+        named=True
+    ):
+        partly = row["usable"] or row["case"]
+        used = "yes" if row["selected"] else "partly" if partly else "no"
+        name = row["attribute"]
+        table.add_row(
+            _visible(name), log.layout.kinds[name], f"{row['values']:,}", used, row["reason"]
+        )
+    return [table, "To change: --attributes, --exclude, --case-attributes."]
+
+
+def _running(events: pl.DataFrame, rule: EndRule, running: pl.Series) -> list[str]:
+    lasts = events.unique(CASE, keep="last")
+    is_running = lasts[CASE].is_in(running.implode())
+    count = f"{len(running):,} of {counted(lasts.height, 'case')}"
+    if rule.end_activities:
+        lines = [f"{count}: those without any of {quoted(rule.end_activities)}."]
+    else:
+        lines = [f"{count}, inferred from their last activities and how long they have been idle."]
+    for label, chosen in (
+        ("Running cases are at", is_running),
+        ("Finished cases end with", ~is_running),
+    ):
+        counts = lasts.filter(chosen)[ACTIVITY].value_counts(name="cases")
+        counts = counts.sort("cases", ACTIVITY, descending=[True, False])
+        if counts.height:
+            named = ", ".join(f"{quoted([name])} ({n:,})" for name, n in counts[:_SHOWN].rows())
+            lines.append(f"{label} {named}{' and others' if counts.height > _SHOWN else ''}.")
+    return [*lines, "To change: --end-activities."]
+
+
+def _table(*titles: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for title in titles:
+        table.add_column(title, justify="right" if title == "values" else "left", overflow="fold")
+    return table
+
+
+def _visible(text: str) -> str:
+    """A log's text, without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:200])

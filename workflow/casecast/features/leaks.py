@@ -1,0 +1,108 @@
+"""Finding attributes that give the future away."""
+
+import numpy as np
+import polars as pl
+
+from casecast.logs.schema import ACTIVITY, CASE, TIME
+
+_CONSTANT_CASES = 0.95
+_MOSTLY_FILLED = 0.8
+_CORRELATION = 0.99
+_FEWEST_TO_CORRELATE = 10
+_MOST_TO_CORRELATE = 200_000
+
+CASE_ATTRIBUTE = (
+    "Has one value for a whole case, and the log does not say when that became known. "
+    "If it is known when a case starts, list it in `case_attributes`."
+)
+
+
+class Future:
+    """What follows each event of a log, to hold attributes against."""
+
+    def __init__(self, events: pl.DataFrame) -> None:
+        has_next = pl.col(CASE) == pl.col(CASE).shift(-1)
+        following = pl.col(ACTIVITY).shift(-1)
+        steps = events.select(
+            TIME,
+            case=pl.col(CASE).rle_id(),
+            next=pl.when(has_next & (following != pl.col(ACTIVITY))).then(following),
+        )
+        time = pl.col(TIME).to_physical()
+        self._case = steps["case"]
+        self._time = steps[TIME]
+        self._rows = _spread(events.height)
+        self._next = steps["next"].gather(self._rows)
+        self._targets = steps.select(
+            (time.shift(-1) - time).over("case").alias("the time to the next event"),
+            (time.max().over("case") - time).alias("the time left in the case"),
+            pl.int_range(pl.len()).reverse().over("case").alias("the events left in the case"),
+        )[self._rows]
+
+    def leak(self, column: pl.Series) -> str | None:
+        """Why this attribute must not be used, if there is a reason."""
+        if column.name.startswith("case:") or self._is_constant_in_cases(column):
+            return CASE_ATTRIBUTE
+        if column.dtype == pl.String and self._names_next_activity(column):
+            return "Names the next activity, so it was filled in afterwards."
+        if target := self._tracked(column):
+            return f"Rises or falls with {target}, so it was worked out afterwards."
+        return None
+
+    def _is_constant_in_cases(self, column: pl.Series) -> bool:
+        value = pl.col("value")
+        cases = (
+            pl.DataFrame({"case": self._case, "value": column})
+            .group_by("case")
+            .agg(
+                events=pl.len(),
+                filled=value.count(),
+                starts_filled=value.first().is_not_null(),
+                single=value.min() == value.max(),
+            )
+            .filter(pl.col("events") > 1, pl.col("filled") > 0)
+        )
+        if cases.is_empty():
+            return False
+        constant = cases["single"]
+        # Stray blanks do not excuse a column that is filled from a case's first event to its last.
+        filled = min(
+            cases["starts_filled"].sum() / cases.height,
+            (cases["filled"] - cases["starts_filled"]).sum() / (cases["events"] - 1).sum(),
+        )
+        if filled < _MOSTLY_FILLED:
+            constant &= cases["filled"] == cases["events"]
+        return constant.sum() >= _CONSTANT_CASES * cases.height
+
+    def _names_next_activity(self, column: pl.Series) -> bool:
+        value, following = column.gather(self._rows).str.to_lowercase(), self._next
+        following = following.str.to_lowercase()
+        named = (value == following) | following.str.starts_with(value + "+")
+        return named.sum() > following.count() / 2
+
+    def _tracked(self, column: pl.Series) -> str | None:
+        values = column.gather(self._rows)
+        if column.dtype == pl.Datetime:
+            # The time of the next event gives its secret away once the present is subtracted.
+            readings = [values, values - self._time.gather(self._rows)]
+        else:
+            readings = [values.cast(pl.Float64, strict=False)]
+        for reading in readings:
+            for target in self._targets:
+                if abs(_rank_correlation(reading.to_physical(), target)) > _CORRELATION:
+                    return target.name
+        return None
+
+
+def _spread(events: int) -> pl.Series:
+    """All rows, or in a large log enough of them, drawn the same way every time."""
+    if events <= _MOST_TO_CORRELATE:
+        return pl.Series(np.arange(events))
+    return pl.Series(np.sort(np.random.default_rng(0).choice(events, _MOST_TO_CORRELATE, False)))
+
+
+def _rank_correlation(first: pl.Series, second: pl.Series) -> float:
+    pairs = pl.DataFrame({"first": first, "second": second}).drop_nulls()
+    if pairs.height < _FEWEST_TO_CORRELATE:
+        return 0.0
+    return pairs.select(pl.corr("first", "second", method="spearman").fill_nan(0)).item() or 0.0

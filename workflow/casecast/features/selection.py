@@ -1,0 +1,131 @@
+"""Which attributes a model may use, and why."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.features.leaks import Future
+from casecast.logs.columns import matching, no_such_column
+from casecast.logs.export import original_text
+from casecast.logs.schema import ACTIVITY, STANDARD
+from casecast.logs.table import quoted
+from casecast.settings import Selection
+
+_SCHEMA = pl.Schema(
+    {
+        "attribute": pl.String,
+        "top_share": pl.Float64,
+        "values": pl.Int64,
+        "selected": pl.Boolean,
+        "reason": pl.String,
+        "usable": pl.Boolean,
+        "case": pl.Boolean,
+    }
+)
+_ID_SHARE = 0.9
+_FEWEST_IDS = 50
+
+
+@dataclass(frozen=True)
+class Attributes:
+    selected: list[str]
+    """The event attributes of the paper's feature sets."""
+    usable: list[str]
+    """The event attributes of Guided and Full: all that do not leak, common or not."""
+    case: list[str]
+    """The attributes that are known when a case starts."""
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> Self:
+        names = table["attribute"]
+        return cls(*(names.filter(table[use]).to_list() for use in ("selected", "usable", "case")))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table = pl.read_csv(Path(path).read_bytes(), schema=_SCHEMA)
+        return cls.of(table.with_columns(original_text(table["attribute"])))
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    reason: str
+    selected: bool = False
+    usable: bool = False
+    case: bool = False
+
+
+def select_attributes(events: pl.DataFrame, selection: Selection, threshold: float) -> pl.DataFrame:
+    """One row an attribute, saying what it is used for and why."""
+    names = [name for name in events.columns if name not in STANDARD]
+    listed = _listed(names, selection)
+    future = Future(events) if selection.attributes is None else None
+    rows = []
+    for name in names:
+        column = events[name]
+        counts = column.drop_nulls().unique_counts()
+        top_share = counts.to_numpy().max(initial=0) / events.height
+        if name in listed:
+            verdict = listed[name]
+        elif future is None:
+            verdict = _Verdict("Not listed in `attributes`.")
+        elif reason := _useless(column, len(counts), events) or future.leak(column):
+            verdict = _Verdict(reason)
+        else:
+            verdict = _by_frequency(column, len(counts), top_share, threshold)
+        rows.append({"attribute": name, "top_share": top_share, "values": len(counts)})
+        rows[-1].update(vars(verdict))
+    return pl.DataFrame(rows, _SCHEMA)
+
+
+def _listed(names: list[str], selection: Selection) -> dict[str, _Verdict]:
+    """What the user has decided."""
+    verdicts = {
+        "attributes": _Verdict("Listed in `attributes`.", selected=True, usable=True),
+        "case_attributes": _Verdict("Listed in `case_attributes`, for Full.", case=True),
+        "exclude": _Verdict("Listed in `exclude`."),
+    }
+    keys: dict[str, str] = {}
+    for key in verdicts:
+        for given in getattr(selection, key) or []:
+            bare = given.removeprefix("case:")
+            spellings = [f"case:{bare}", bare] if key == "case_attributes" else [given]
+            found = (matching(spelling, names) for spelling in [*spellings, f"case:{bare}"])
+            name = next(filter(None, found), None)
+            if name is None:
+                raise no_such_column(given, names, key)
+            if keys.setdefault(name, key) != key:
+                raise CasecastError(
+                    f"The attribute {quoted([name])} is in both `{keys[name]}` and `{key}`. "
+                    "Remove it from one."
+                )
+    return {name: verdicts[key] for name, key in keys.items()}
+
+
+def _useless(column: pl.Series, values: int, events: pl.DataFrame) -> str | None:
+    if values == 0:
+        return "Empty."
+    if values == 1 and not column.has_nulls():
+        return "Has the same value on every event."
+    if column.dtype != pl.String:
+        return None
+    if column.equals(events[ACTIVITY]):
+        return "Repeats the activity."
+    if values >= _FEWEST_IDS and values > _ID_SHARE * column.count():
+        return "Nearly every value occurs once, as with an id or free text."
+    return None
+
+
+def _by_frequency(column: pl.Series, values: int, top_share: float, threshold: float) -> _Verdict:
+    """The paper's rule: more than one value, and one of them on more than 4% of all events."""
+    if column.dtype == pl.Datetime:
+        return _Verdict("A time, so not in the paper's feature sets.", usable=True)
+    if values == 1:
+        return _Verdict("Has one value or none, so only Guided and Full use it.", usable=True)
+    share = f"Its commonest value is on {top_share:.1%} of events"
+    if top_share > threshold:
+        return _Verdict(f"{share}, above {threshold * 100:g}%.", selected=True, usable=True)
+    reason = f"{share}, not above {threshold * 100:g}%, so only Guided and Full use it."
+    return _Verdict(reason, usable=True)

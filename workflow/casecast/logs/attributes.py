@@ -1,0 +1,175 @@
+"""Naming and typing the columns that are not the case, the activity or the time.
+
+Types come from the values and not from the file, since a CSV declares none and XES exports often
+declare amounts as strings. So a log is typed alike in every format.
+"""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.logs import limits
+from casecast.logs.columns import plain, setting
+from casecast.logs.event_log import Kind, Layout
+from casecast.logs.event_times import EventTimes
+from casecast.logs.schema import STANDARD
+from casecast.logs.table import Table, counted, distinct_names, quoted
+from casecast.logs.times import AmbiguousDatesError, clock_of, read_clock, to_utc
+from casecast.logs.values import Decimal, as_text, decimals_of, finite, to_numbers, without_blanks
+
+_NAMES_A_THING = re.compile(
+    r"(^|:)org:|(^|[\W_])(id|code|key|resource|user|group|role|team|zip|postcode)$", re.IGNORECASE
+)
+"""Resource 112 is somebody, not an amount."""
+_LOOKS_DATED = r"(?i)\d[-/.]\d\d?[-/.]\d|\d[ -][a-z]{3,9}[ -]\d\d|[a-z]{3} \d\d?, \d{4}"
+_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class Typed:
+    columns: list[pl.Series]
+    kinds: dict[str, Kind]
+    decimal: Decimal | None
+    notes: list[str]
+
+
+def name_attributes(columns: list[str], layout: Layout | None) -> dict[str, str]:
+    """The column for each attribute's name, in the order of the names."""
+    names = [re.sub(r"^\(case\) ", "case:", column.strip()) or "column" for column in columns]
+    # Polars would take a name between ^ and $ for a pattern.
+    names = [name[1:] if re.fullmatch(r"(?s)\^.*\$", name) else name for name in names]
+    if layout:
+        absent = {_bare(name): name for name in layout.kinds if name not in names}
+        names = [n if n in layout.kinds else absent.pop(_bare(n), n) for n in names]
+    names = distinct_names([*STANDARD, *names])[len(STANDARD) :]
+    return dict(sorted(zip(names, columns, strict=True)))
+
+
+def type_attributes(
+    table: Table,
+    names: dict[str, str],
+    order: pl.Series | None,
+    times: EventTimes,
+    decimal: Decimal | None,
+    layout: Layout | None,
+) -> Typed:
+    """Type each attribute from its distinct values, and put its rows in `order`."""
+    known = layout.kinds if layout else {}
+    values = {name: _distinct(table, source) for name, source in names.items()}
+    candidates = {
+        name: without_blanks(as_text(distinct)).drop_nulls()
+        for name, distinct in values.items()
+        if _is_text(distinct) and known.get(name, _numeric_by_name(name)) == "number"
+    }
+    marks = {name: decimals_of(text) for name, text in candidates.items()}
+    evidence = {next(iter(fit)) for fit in marks.values() if len(fit) == 1}
+    if not decimal:
+        decimal = evidence.pop() if len(evidence) == 1 else layout.decimal if layout else None
+    if not decimal:
+        _refuse_ambiguous(table, [candidates[n] for n, fit in marks.items() if len(fit) == 2])
+
+    columns, kinds, notes = [], {}, []
+    for name, distinct in values.items():
+        fit = marks.get(name, set())
+        mark = next(iter(fit)) if len(fit) == 1 else decimal or "."
+        kinds[name] = known.get(name) or _kind(name, distinct, bool(fit), times)
+        typed = _convert(distinct, kinds[name], mark, times)
+        column = table.frame[names[name]]
+        column = column if order is None else column.gather(order)
+        if typed.dtype != distinct.dtype or not typed.equals(distinct):
+            column = column.replace_strict(distinct, typed, default=None, return_dtype=typed.dtype)
+        columns.append(column.alias(name))
+        if name in known and typed.has_nulls():
+            lost = without_blanks(as_text(distinct.filter(typed.is_null()))).drop_nulls()
+            if len(lost):
+                notes.append(
+                    f"Took {counted(len(lost), 'value')} of {quoted([name])} as missing, since "
+                    f"it held {kinds[name]}s when the model was fitted: {quoted(lost, 3)}."
+                )
+    return Typed(columns, kinds, decimal, notes)
+
+
+def check_lengths(table: Table, column: pl.Series) -> None:
+    if _is_text(column) and (column.cast(pl.String).str.len_chars() > limits.VALUE_LENGTH).any():
+        long = table.frame[column.name].cast(pl.String).str.len_chars() > limits.VALUE_LENGTH
+        raise CasecastError(
+            f"A value of {quoted([column.name])} at {table.place(long)} is longer than "
+            f"{limits.VALUE_LENGTH:,} characters, which is the limit. Export the log without it."
+        )
+
+
+def _bare(name: str) -> str:
+    return plain(name.removeprefix("case:").removeprefix("org:"))
+
+
+def _is_text(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def _numeric_by_name(name: str) -> Kind:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return "text" if _NAMES_A_THING.search(words) else "number"
+
+
+def _distinct(table: Table, source: str) -> pl.Series:
+    distinct = table.frame[source].drop_nulls().unique(maintain_order=True)
+    check_lengths(table, distinct)
+    return distinct
+
+
+def _refuse_ambiguous(table: Table, candidates: list[pl.Series]) -> None:
+    for text in candidates:
+        open_ended = text.filter(text.str.contains("[.,]" if table.may_group_by_points else ","))
+        if len(open_ended):
+            place = table.place(as_text(table.frame[text.name]) == open_ended[0])
+            raise CasecastError(
+                f"The value {quoted(open_ended[:1])} of {quoted([text.name])} at {place} may have "
+                "a decimal mark or a thousands mark, and no other number settles it. "
+                f"Set {setting('decimal')} to '.' or ','."
+            )
+
+
+def _kind(name: str, distinct: pl.Series, all_numbers: bool, times: EventTimes) -> Kind:
+    if distinct.dtype in (pl.Datetime, pl.Date):
+        return "time"
+    if distinct.dtype.is_numeric() or distinct.dtype == pl.Duration:
+        exact = distinct.dtype.is_float() or (as_text(distinct).str.len_bytes() <= 15).all()
+        return _numeric_by_name(name) if exact and len(distinct) else "text"
+    text = without_blanks(as_text(distinct)).drop_nulls()
+    if text.is_empty():
+        return "text"
+    if all_numbers:
+        return "number"
+    if text.head(_SAMPLE).str.to_lowercase().is_in(["true", "false"]).all():
+        return "flag"
+    dated = text.head(_SAMPLE).str.contains(_LOOKS_DATED).all()
+    return "time" if dated and not _to_times(text, times).has_nulls() else "text"
+
+
+def _convert(values: pl.Series, kind: Kind, decimal: Decimal, times: EventTimes) -> pl.Series:
+    match kind:
+        case "text":
+            return as_text(values)
+        case "flag":
+            return without_blanks(as_text(values)).str.to_lowercase()
+        case "number" if values.dtype.is_numeric():
+            return finite(values.cast(pl.Float64))
+        case "number":
+            return to_numbers(as_text(values), decimal if _is_text(values) else ".")
+        case "time" if values.dtype in (pl.Datetime, pl.Date):
+            return to_utc(clock_of(values), times.timezone)
+        case "time":
+            return _to_times(without_blanks(as_text(values)), times)
+
+
+def _to_times(text: pl.Series, times: EventTimes) -> pl.Series:
+    """Read times that are spelled like those of the events, or else plainly; null otherwise."""
+    clock = read_clock(text, times.time_format, None) if times.time_format else None
+    try:
+        if clock is None or clock.local.null_count() > text.null_count():
+            clock = read_clock(text, None, times.date_format)
+    except AmbiguousDatesError:
+        return pl.Series(dtype=pl.Datetime("us", "UTC")).clear(len(text))
+    return to_utc(clock, times.timezone)

@@ -1,0 +1,146 @@
+"""Reading CSV and TSV.
+
+The standard library parses, because it tells a short row from one with empty cells, knows the
+line that a row starts on, and refuses an open quote.
+"""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import BinaryIO
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.logs import limits
+from casecast.logs.columns import setting
+from casecast.logs.event_log import Layout
+from casecast.logs.grid import HEAD_ROWS, find_header, to_table
+from casecast.logs.table import Table, check_width, counted, quoted
+from casecast.settings import Reading
+
+_SEPARATORS = ",;\t|"
+_BATCH_CELLS = 200_000
+
+
+def read_delimited(stream: BinaryIO, reading: Reading, layout: Layout | None) -> Table:
+    encoding = reading.encoding or (layout and layout.encoding) or "utf-8"
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_LENGTH))
+    try:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+    except (LookupError, ValueError):
+        raise CasecastError(
+            f"The {setting('encoding')} {quoted([encoding])} is unknown. "
+            "Usual ones are utf-8, cp1252 and utf-16."
+        ) from None
+    try:
+        with text:
+            return _parse(_Lines(text), reading, layout)
+    except UnicodeError:
+        raise CasecastError(
+            f"It is not {encoding} text. Set {setting('encoding')}: Excel on Windows saves CSV "
+            "as cp1252 in western Europe and the Americas, and Unicode text as utf-16."
+        ) from None
+
+
+class _Lines:
+    """The lines of a text, remembering the last."""
+
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text = text
+        self.last = ""
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self._text.readline(limits.RECORD_LENGTH):
+            if len(line) == limits.RECORD_LENGTH:
+                raise CasecastError(
+                    f"A line is longer than {limits.RECORD_LENGTH:,} characters, which is the "
+                    "limit. Check that it is a table with one event a line."
+                )
+            self.last = line
+            yield line
+
+
+def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
+    head = list(islice(lines, HEAD_ROWS))
+    if any("\0" in line for line in head):
+        raise UnicodeError
+    if not "".join(head).strip("\ufeff \t\r\n"):
+        raise CasecastError("It holds no events: the file is empty.")
+    head[0] = head[0].removeprefix("\ufeff")
+    separator, above = _find_start(head, reading, layout)
+
+    rows = _rows(chain(head[above:], lines), separator, above)
+    _, header = next(rows)
+    width = len(header)
+    check_width(width)
+    places, batches, batch, short = array("Q"), [], [], []
+    for place, row in rows:
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise CasecastError(
+                    f"Line {place} has {len(row)} cells where the header has {width}. "
+                    f"Put quotes round values that hold {quoted([separator])}."
+                )
+            if len(row) < width and "".join(row).strip():
+                short.append(place)
+            row = row[:width] + [""] * (width - len(row))
+        places.append(place)
+        batch.append(row)
+        if len(batch) * width > _BATCH_CELLS:
+            batches.append(_to_frame(batch, width))
+            batch = []
+    body = pl.concat([*batches, _to_frame(batch, width)], rechunk=False)
+
+    table = to_table(header, body, pl.Series(places, dtype=pl.UInt64), "line")
+    notes = [f"Skipped {counted(above, 'line')} above the header."] if above else []
+    unterminated = not lines.last.endswith(("\n", "\r"))
+    if unterminated and short == [places[-1]]:
+        raise CasecastError(
+            f"The file ends early, in the middle of line {places[-1]}. Download or export it again."
+        )
+    if unterminated:
+        notes.append("The last line has no line break: check that the file is not cut off.")
+    if short:
+        notes.append(
+            f"Took the last cells as empty on {counted(len(short), 'line')} shorter than the "
+            f"header, first on line {short[0]}."
+        )
+    return replace(table, notes=notes + table.notes, may_group_by_points=separator == ";")
+
+
+def _find_start(head: list[str], reading: Reading, layout: Layout | None) -> tuple[str, int]:
+    """The separator that gives the likeliest header, and the number of lines above that."""
+    # Excel's hint of the separator would pass for a header of two cells.
+    head = ["" if re.match(r'"?sep=.\W*$', line) else line for line in head]
+    found = {
+        separator: find_header(
+            [next(csv.reader([line], delimiter=separator)) for line in head], reading, layout
+        )
+        for separator in _SEPARATORS
+    }
+    separator = max(found, key=lambda separator: found[separator][0])
+    return separator, found[separator][1]
+
+
+def _rows(lines: Iterable[str], separator: str, above: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    place = above + 1
+    try:
+        for row in reader:
+            yield place, row
+            place = above + reader.line_num + 1
+    except csv.Error as error:
+        raise CasecastError(
+            f"A quote in the row at line {place} is not closed where its cell ends ({error}). "
+            "The file may end early; otherwise, double any quote inside a quoted value."
+        ) from None
+
+
+def _to_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return pl.DataFrame([pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns)])

@@ -1,0 +1,158 @@
+"""The time of each event, from the columns that hold it."""
+
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.logs.columns import matching, setting
+from casecast.logs.event_log import Layout
+from casecast.logs.schema import OFFSET, TIME
+from casecast.logs.table import Table, quoted
+from casecast.logs.times import Clock, clock_of, offset_of, read_clock, to_utc
+from casecast.logs.values import as_text, without_blanks
+from casecast.settings import Reading
+
+_TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"
+"""Excel gives a time of day the date on which its calendar starts."""
+
+
+@dataclass(frozen=True)
+class EventTimes:
+    instants: pl.Series
+    offsets: pl.Series
+    columns: list[str]
+    time_format: str | None = None
+    date_format: str | None = None
+    timezone: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def read_event_times(
+    table: Table, columns: list[str], reading: Reading, layout: Layout | None
+) -> EventTimes:
+    timezone = _checked(reading.timezone or (layout.timezone if layout else None))
+    columns = _with_date(table.frame, columns)
+    values = _joined(table.frame, columns)
+    if values.null_count() == len(values):
+        note = (
+            "Found no times, so events keep their order in the file. "
+            f"If a column holds them, name it with {setting('time')}."
+        )
+        never = values.clear().cast(pl.Int32).clear(table.frame.height)
+        return EventTimes(never.cast(pl.Datetime("us", "UTC")), never, [], notes=[note])
+
+    clock, time_format = _read(values, reading, layout)
+    if (unread := clock.local.is_null() & values.is_not_null()).any():
+        raise _unreadable(table, values, unread, time_format)
+    notes = [clock.note] if clock.note else []
+    bare = clock.offset.is_null() & values.is_not_null()
+    if bare.any():
+        notes.append(_note_zone(table, values, bare, timezone))
+
+    instants = to_utc(clock, timezone)
+    if timezone and (skipped := instants.is_null() & values.is_not_null()).any():
+        raise CasecastError(
+            f"The time {quoted(values.filter(skipped)[:1])} at {table.place(skipped)} does not "
+            f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
+        )
+    if timezone:
+        offsets = offset_of(instants.dt.convert_time_zone(timezone))
+    elif OFFSET in table.frame and columns == [TIME]:
+        offsets = table.frame[OFFSET].cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
+    else:
+        offsets = clock.offset
+    offsets = offsets.fill_null(0)
+    if instants.has_nulls():
+        offsets = offsets.set(instants.is_null(), None)
+    return EventTimes(instants, offsets, columns, time_format, clock.date_format, timezone, notes)
+
+
+def _checked(timezone: str | None) -> str | None:
+    try:
+        if timezone:
+            pl.Series(dtype=pl.Datetime).dt.replace_time_zone(timezone)
+    except pl.exceptions.PolarsError:
+        raise CasecastError(
+            f"The {setting('timezone')} {quoted([timezone])} is unknown. "
+            "Give a name such as Europe/Amsterdam, America/New_York or UTC."
+        ) from None
+    return timezone
+
+
+def _with_date(frame: pl.DataFrame, columns: list[str]) -> list[str]:
+    """Add the column of dates to one that holds only times of day: "End Date" to "End Time"."""
+    if len(columns) != 1 or frame[columns[0]].dtype == pl.Datetime:
+        return columns
+    name = columns[0].casefold()
+    for partner in (name.replace("time", "date"), "date"):
+        date = matching(partner, frame.columns)
+        if date and date != columns[0]:
+            of_day = as_text(frame[columns[0]]).str.contains(_TIME_OF_DAY)
+            return [date, *columns] if of_day.any() else columns
+    return columns
+
+
+def _joined(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    if not columns:
+        return pl.Series(dtype=pl.String)
+    first = frame[columns[0]]
+    if len(columns) == 1 and first.dtype in (pl.Datetime, pl.Date):
+        return first
+    text = without_blanks(as_text(first))
+    for name in columns[1:]:
+        of_day = without_blanks(as_text(frame[name])).str.replace(_TIME_OF_DAY, "$2")
+        text = text.str.replace(r"[ T]00:00:00(\.0+)?$", "") + (" " + of_day).fill_null("")
+    return text
+
+
+def _read(values: pl.Series, reading: Reading, layout: Layout | None) -> tuple[Clock, str | None]:
+    if values.dtype != pl.String:
+        return clock_of(values), None
+    if layout and layout.time_format and not reading.time_format:
+        clock = read_clock(values, layout.time_format, None)
+        if clock.local.null_count() == values.null_count():
+            return clock, layout.time_format
+    clock = read_clock(values, reading.time_format, layout.date_format if layout else None)
+    if reading.time_format and clock.local.null_count() == len(values):
+        # Settings made for a CSV export still fit the same log as XES or as a workbook.
+        if values.str.contains(r"^\d{4}-\d\d-\d\d[T ]").all():
+            return replace(read_clock(values, None, None), date_format=None), None
+    return clock, reading.time_format
+
+
+def _unreadable(
+    table: Table, values: pl.Series, unread: pl.Series, time_format: str | None
+) -> CasecastError:
+    fault = (
+        f"The value {quoted(values.filter(unread)[:1])} of {quoted([values.name])} "
+        f"at {table.place(unread)}"
+    )
+    if time_format:
+        return CasecastError(
+            f"{fault} does not fit the {setting('time_format')} {quoted([time_format])}."
+        )
+    if unread.sum() < values.count():
+        return CasecastError(
+            f"{fault} is not a time, or is not spelled like the others. Correct it, or give the "
+            f"spelling with {setting('time_format')}."
+        )
+    return CasecastError(
+        f"{fault} is not a time in a known spelling. Give the spelling with "
+        f"{setting('time_format')}, such as '%d/%m/%Y %H:%M' or '%s' for a count of seconds, "
+        f"or name another column with {setting('time')}."
+    )
+
+
+def _note_zone(table: Table, values: pl.Series, bare: pl.Series, timezone: str | None) -> str:
+    if timezone:
+        return f"Read times without an offset as {timezone}."
+    if bare.sum() < values.count():
+        raise CasecastError(
+            f"The time {quoted(values.filter(bare)[:1])} at {table.place(bare)} has no offset, "
+            f"though others do. Give its zone with {setting('timezone')}."
+        )
+    return (
+        "The times have no offset and were read as UTC, so their hours stay as written. "
+        f"Give their zone with {setting('timezone')}."
+    )

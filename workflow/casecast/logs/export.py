@@ -1,0 +1,42 @@
+"""Writing tables for other programs."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from casecast.files import atomic
+
+# Quotes before the sign are matched too, so that taking one off gives the text back exactly.
+_FORMULA = r"^'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    """Write a CSV file in which no text is run by a spreadsheet as a formula."""
+    columns = [
+        _harmless(column).alias(re.sub(_FORMULA, r"'\g<0>", column.name)) for column in frame
+    ]
+    with atomic(Path(path)) as scratch, scratch.open("wb") as file:
+        pl.DataFrame(columns).write_csv(file)
+
+
+def original_text(written: pl.Series) -> pl.Series:
+    """The text that `write_csv` was given."""
+    return written.str.replace(f"^'({_FORMULA[1:]})", "$1")
+
+
+def write_xes(events: pl.DataFrame, path: Path) -> None:
+    """Write an event table as XES, gzipped if the name ends in .gz.
+
+    Columns that start with "case:" become attributes of traces.
+    """
+    from casecast.logs.pm4py_engine import export
+
+    with atomic(Path(path)) as scratch:
+        export(events, scratch)
+
+
+def _harmless(column: pl.Series) -> pl.Series:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    return column.cast(pl.String).str.replace(_FORMULA, "'$0")

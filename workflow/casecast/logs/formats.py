@@ -1,0 +1,55 @@
+"""Telling a file's format by its content, and reading it into a table."""
+
+import re
+from pathlib import Path
+
+from casecast.errors import CasecastError
+from casecast.logs.delimited import read_delimited
+from casecast.logs.event_log import Layout
+from casecast.logs.frames import read_parquet
+from casecast.logs.table import Table
+from casecast.logs.unpack import unpacked
+from casecast.logs.xes import read_xes
+from casecast.settings import Reader, Reading
+
+_WEB_PAGE = re.compile(rb"(<\?xml[^>]*>\s*)?<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
+_XML = re.compile(rb"<(\?xml|!|(\w+:)?log\b|\w+[^>]*>\s*<)")
+_NOT_LOGS = {
+    b"\xd0\xcf\x11\xe0": "This is an old or password-protected Excel file. Save it as xlsx.",
+    b"%PDF": "This is a PDF document, not an event log.",
+    b"version https://git-lfs": "This is a Git LFS pointer, not the log. Run `git lfs pull`.",
+}
+
+
+def read_file(path: Path, reading: Reading, reader: Reader, layout: Layout | None) -> Table:
+    if not path.exists():
+        raise CasecastError("There is no such file.")
+    if path.is_dir():
+        raise CasecastError("It is a folder. Give the log's file.")
+    with unpacked(path) as stream:
+        start = stream.peek(1024)[:1024]
+        for signature, message in _NOT_LOGS.items():
+            if start.startswith(signature):
+                raise CasecastError(message)
+        if start.startswith(b"PAR1"):
+            return read_parquet(stream.read())
+        if start.startswith(b"PK\x03\x04"):
+            from casecast.logs.workbook import read_workbook
+
+            return read_workbook(stream.read(), reading, layout)
+
+        # Markup is ASCII in any encoding, once byte order marks and UTF-16's zeros are gone.
+        markup = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
+        if _WEB_PAGE.match(markup):
+            raise CasecastError(
+                "This is a web page, not an event log. A download may have saved a sign-in or "
+                "error page: fetch the file again."
+            )
+        if not _XML.match(markup) and not (markup[:1] == b"<" and ".xes" in path.suffixes):
+            return read_delimited(stream, reading, layout)
+        table = read_xes(stream)
+    if reader == "pm4py":
+        from casecast.logs.pm4py_engine import read_again
+
+        return read_again(path, table)
+    return table

@@ -1,0 +1,16 @@
+"""The largest inputs that are read. Past these, a file is damaged or misconfigured."""
+
+NESTING = 100
+"""Levels of XML elements."""
+VALUE_LENGTH = 1_000_000
+"""Characters in one value."""
+RECORD_LENGTH = 8_000_000
+"""Bytes in one XML tag or comment, or characters in one line of a table."""
+COLUMNS = 2_000
+ACTIVITIES = 5_000
+UNPACKED_BYTES = 32 * 2**30
+WORKBOOK_BYTES = 2 * 2**30
+"""Unpacked bytes of a workbook, which is held in memory whole."""
+PACKING_RATIO = 400
+"""Unpacked bytes for each packed one, once a file has grown past `ALWAYS_UNPACKED`."""
+ALWAYS_UNPACKED = 64 * 2**20

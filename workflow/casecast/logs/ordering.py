@@ -1,0 +1,68 @@
+"""Putting events in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from casecast.logs.table import counted
+
+_NEWEST_FIRST = 0.95
+"""The share of steps within cases that go back in time in an export that is upside down."""
+
+
+@dataclass(frozen=True)
+class Order:
+    rows: pl.Series | None
+    """The rows of the file in their new order; None if they are in order already."""
+    timed_by: pl.Series | None
+    """For each event in the new order, the row that gives its time; None if always its own."""
+    notes: list[str]
+
+
+def find_order(cases: pl.Series, instants: pl.Series) -> Order:
+    """Cases by their start and then their id; events by time, and ties as in the file.
+
+    So the order does not depend on how a file was sorted, as far as the times can tell.
+    """
+    if not instants.has_nulls() and instants.is_sorted() and (cases == cases[0]).all():
+        return Order(None, None, [])
+    events = pl.DataFrame({"case": cases, "time": instants}).with_row_index("row")
+    notes = []
+
+    timed = events.drop_nulls("time")
+    steps = timed.select(pl.col("time").to_physical().diff().over("case")).to_series()
+    back, forward = int((steps < 0).sum()), int((steps > 0).sum())
+    if back > _NEWEST_FIRST * (back + forward):
+        events = events.reverse()
+        notes.append("The file lists the newest events first, so tied events were reversed too.")
+    elif back:
+        notes.append(f"Sorted by time: {counted(back, 'event')} stood after a later one.")
+
+    events = events.with_columns(timed_by=pl.when(pl.col("time").is_not_null()).then("row"))
+    if 0 < timed.height < events.height:
+        beside = pl.col("time", "timed_by").forward_fill().backward_fill().over("case")
+        events = events.with_columns(beside)
+        notes += _note_missing(events, timed.height)
+
+    events = events.with_columns(start=pl.col("time").min().over("case"))
+    first_row = pl.col("row").min().over("case")
+    untimed_place = pl.when(pl.col("start").is_null()).then(first_row)
+    events = events.sort(
+        "start", untimed_place, "case", "time", nulls_last=True, maintain_order=True
+    )
+    in_order = np.array_equal(events["row"].to_numpy(), np.arange(events.height))
+    timed_by = events["timed_by"] if instants.has_nulls() else None
+    return Order(None if in_order else events["row"], timed_by, notes)
+
+
+def _note_missing(events: pl.DataFrame, timed: int) -> list[str]:
+    notes = []
+    if filled := events["time"].count() - timed:
+        notes.append(
+            f"Gave {counted(filled, 'event')} without a time that of the event before it in its "
+            "case, or at the start of a case that of the next."
+        )
+    if untimed := events.filter(pl.col("time").is_null())["case"].n_unique():
+        notes.append(f"Kept {counted(untimed, 'case')} without any time in file order.")
+    return notes

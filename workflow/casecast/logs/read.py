@@ -1,0 +1,146 @@
+"""From a file or a frame to the event table."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.logs import limits
+from casecast.logs.attributes import check_lengths, name_attributes, type_attributes
+from casecast.logs.columns import Roles, find_roles, setting
+from casecast.logs.event_log import EventLog, Layout
+from casecast.logs.event_times import read_event_times
+from casecast.logs.formats import read_file
+from casecast.logs.frames import from_frame
+from casecast.logs.ordering import find_order
+from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, STANDARD, TIME
+from casecast.logs.table import Table, counted, quoted
+from casecast.logs.values import as_text
+from casecast.settings import Reader, Reading
+
+_NO_SETTINGS = Reading()
+_END_AS_ACTIVITY = f"{END} (activity)"
+_ROUNDED_ID = r"^\d([.,]\d+)?E\+\d\d$"
+_FEW_ACTIVITIES = 100
+"""Up to this many, even an activity that occurs once is no sign of an id."""
+
+
+def read_log(
+    source: Any,
+    reading: Reading = _NO_SETTINGS,
+    *,
+    reader: Reader = "builtin",
+    layout: Layout | None = None,
+) -> EventLog:
+    """Read XES, CSV, TSV, xlsx or Parquet, gzipped or not, or a pandas or polars frame.
+
+    `layout` is how an earlier export of the same log was read. It settles what neither `reading`
+    nor the file does.
+    """
+    is_file = isinstance(source, str | os.PathLike)
+    try:
+        table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
+        return _interpret(table, reading, layout)
+    except CasecastError as error:
+        raise CasecastError(f"Cannot read {source if is_file else 'the log'}. {error}") from None
+
+
+def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLog:
+    roles = find_roles(table.frame.columns, reading, layout)
+    cases = _cases(table, roles.case)
+    activities, notes = _activities(table, roles.activity)
+    _refuse_id_as_activity(activities, cases, roles)
+    if len(cases) > _FEW_ACTIVITIES and not layout and cases.n_unique() == len(cases):
+        notes.append(
+            f"Every case has one event, so {quoted([roles.case])} may be the id of events. "
+            f"Check {setting('case')}."
+        )
+    times = read_event_times(table, roles.time, reading, layout)
+    order = find_order(cases, times.instants)
+
+    standard = pl.DataFrame(
+        {CASE: cases, ACTIVITY: activities, TIME: times.instants, OFFSET: times.offsets}
+    )
+    events = standard if order.rows is None else standard[order.rows]
+    if order.timed_by is not None:
+        events = events.with_columns(standard[c].gather(order.timed_by) for c in (TIME, OFFSET))
+
+    # The parts of a joined activity stay attributes, as lifecycle:transition does in the paper.
+    taken = {roles.case, OFFSET, *roles.time, *times.columns}
+    taken |= {name for name in roles.activity if name in STANDARD or len(roles.activity) == 1}
+    names = name_attributes([name for name in table.frame.columns if name not in taken], layout)
+    typed = type_attributes(table, names, order.rows, times, reading.decimal, layout)
+
+    resolved = Layout(
+        case=roles.case,
+        activity=roles.activity,
+        time=times.columns,
+        time_format=times.time_format,
+        date_format=times.date_format,
+        timezone=times.timezone,
+        encoding=reading.encoding or (layout.encoding if layout else None),
+        decimal=typed.decimal,
+        kinds=typed.kinds,
+    )
+    notes = [*table.notes, *notes, *times.notes, *order.notes, *typed.notes]
+    return EventLog(events.hstack(typed.columns), resolved, notes)
+
+
+def _required(table: Table, text: pl.Series, what: str, key: str) -> pl.Series:
+    if text.has_nulls():
+        others = text.null_count() - 1
+        raise CasecastError(
+            f"There is no {what} in {quoted([text.name])} at {table.place(text.is_null())}"
+            f"{f', nor at {others:,} more' if others else ''}. Fill it in or remove the "
+            f"{'event' if table.unit == 'event' else 'row'}, or name another column with "
+            f"{setting(key)}."
+        )
+    return text
+
+
+def _text(table: Table, name: str) -> pl.Series:
+    text = as_text(table.frame[name])
+    check_lengths(table, text)
+    return text
+
+
+def _cases(table: Table, name: str) -> pl.Series:
+    cases = _required(table, _text(table, name), "case id", "case")
+    if (rounded := cases.str.contains(_ROUNDED_ID)).any():
+        raise CasecastError(
+            f"The case id {quoted(cases.filter(rounded)[:1])} at {table.place(rounded)} was "
+            "rounded by a spreadsheet, which merges cases. Export the ids again as text."
+        )
+    return cases
+
+
+def _activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:
+    first, *rest = (_text(table, name) for name in names)
+    activities = _required(table, first, "activity", "activity")
+    if rest:
+        ending = "+" + pl.select(pl.concat_str(rest, separator="+", ignore_nulls=True)).to_series()
+        ending = ending.set(ending == "+", "")
+        # An event table that was read before has them joined already.
+        if not (OFFSET in table.frame and activities.str.ends_with(ending).all()):
+            activities += ending
+    if not (clashing := activities == END).any():
+        return activities, []
+    note = f"Renamed the activity {END} to '{_END_AS_ACTIVITY}', since {END} marks a case's end."
+    return activities.set(clashing, _END_AS_ACTIVITY), [note]
+
+
+def _refuse_id_as_activity(activities: pl.Series, cases: pl.Series, roles: Roles) -> None:
+    count = activities.n_unique()
+    if count <= _FEW_ACTIVITIES:
+        return
+    one_a_case = pl.DataFrame({CASE: cases, ACTIVITY: activities}).n_unique() == cases.n_unique()
+    like_an_id = count > 0.9 * len(activities) or (one_a_case and count > 0.9 * cases.n_unique())
+    if like_an_id or count > limits.ACTIVITIES:
+        limit = f", and the limit is {limits.ACTIVITIES:,}" if count > limits.ACTIVITIES else ""
+        raise CasecastError(
+            f"The activity column {quoted(roles.activity)} is likely an id or free text: it has "
+            f"{count:,} different values in {counted(len(activities), 'event')}{limit}. "
+            f"Name the column of activities with {setting('activity')}."
+        )

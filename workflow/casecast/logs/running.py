@@ -1,0 +1,132 @@
+"""Telling the cases that are still running from those that have finished.
+
+Without `end_activities` this is a cure model. After given last activities a case either goes on,
+after a wait, or never does. A case's last event is a wait that the export cut short, so the
+Kaplan-Meier curve of the waits levels off at the share of cases that end there. A case is running
+for as long as going on is the likelier of the two.
+"""
+
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, ConfigDict
+
+from casecast.errors import CasecastError
+from casecast.logs.schema import ACTIVITY, CASE, TIME
+from casecast.logs.table import quoted
+
+_LONGEST_ENDING = 3
+_ENOUGH_EVENTS = 30
+"""An ending of several activities needs this many occurrences to overrule a shorter one."""
+_TAIL_DAMPING = 0.05
+"""Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
+
+
+class Ending(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    activities: tuple[str, ...]
+    """The last activities of a case."""
+    patience: float | None
+    """The case is running until it has been idle for this many seconds; None is for ever."""
+
+
+class EndRule(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    end_activities: list[str] | None = None
+    endings: list[Ending] = []
+
+    @cached_property
+    def _patiences(self) -> dict[tuple[str, ...], float | None]:
+        return {ending.activities: ending.patience for ending in self.endings}
+
+    def is_running(self, last: tuple[str, ...], idle: float | None) -> bool:
+        """Judge a case by its last activities and, if it has times, its idle seconds."""
+        patience = _patience_after(last, self._patiences)
+        return patience is None or (idle is not None and max(idle, 0) < patience)
+
+
+def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndRule:
+    if end_activities:
+        known = events[ACTIVITY].unique().sort().to_list()
+        if unknown := [name for name in end_activities if name not in known]:
+            raise CasecastError(
+                f"The setting `end_activities` names {quoted(unknown)}, which the log does not "
+                f"have. Its activities are {quoted(known)}."
+            )
+        return EndRule(end_activities=end_activities)
+
+    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
+    until = pl.when(is_last).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
+    # Without times, every wait that ended was short and every other is endless.
+    untimed = pl.when(is_last).then(np.inf).otherwise(0.0)
+    waits = events.select(
+        *_recent_activities(), is_last=is_last, wait=_seconds(until).fill_null(untimed)
+    ).sort("wait", "is_last")
+
+    patiences: dict[tuple[str, ...], float | None] = {}
+    for length in range(1, _LONGEST_ENDING + 1):
+        keys = [f"back{back}" for back in reversed(range(length))]
+        groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
+        groups = groups.filter(pl.col("wait").list.len() >= (_ENOUGH_EVENTS if length > 1 else 1))
+        for last, wait, cut in zip(
+            groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
+        ):
+            patience = _patience(wait.to_numpy(), cut.to_numpy())
+            if length == 1 or patience != _patience_after(last, patiences):
+                patiences[last] = patience
+    return EndRule(endings=[Ending(activities=k, patience=v) for k, v in patiences.items()])
+
+
+def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None = None) -> pl.Series:
+    """The ids of the cases that are running at `as_of`, by default the log's latest time."""
+    if rule.end_activities:
+        ended = events[CASE].filter(events[ACTIVITY].is_in(rule.end_activities))
+        cases = events[CASE].unique(maintain_order=True)
+        return cases.filter(~cases.is_in(ended.implode()))
+
+    now = pl.col(TIME).max() if as_of is None else pl.lit(as_of).cast(events[TIME].dtype)
+    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
+    lasts = events.lazy().select(CASE, _seconds(now), *_recent_activities(), is_last=is_last)
+    lasts = lasts.filter("is_last").drop("is_last").collect()
+    running = [
+        rule.is_running(tuple(name for name in last if name is not None), idle)
+        for _, idle, *last in lasts.iter_rows()
+    ]
+    return lasts[CASE].filter(pl.Series(running, dtype=pl.Boolean))
+
+
+def _seconds(until: pl.Expr) -> pl.Expr:
+    return ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).alias("seconds")
+
+
+def _recent_activities() -> list[pl.Expr]:
+    """An event's activity and those before it in its case, oldest first."""
+    return [
+        pl.when(pl.col(CASE) == pl.col(CASE).shift(back))
+        .then(pl.col(ACTIVITY).shift(back))
+        .alias(f"back{back}")
+        for back in reversed(range(_LONGEST_ENDING))
+    ]
+
+
+def _patience_after(
+    last: tuple[str, ...], patiences: dict[tuple[str, ...], float | None]
+) -> float | None:
+    """That of the longest known ending. No case has been seen to end with a new activity."""
+    endings = (last[start:] for start in range(len(last)))
+    return next((patiences[ending] for ending in endings if ending in patiences), None)
+
+
+def _patience(waits: np.ndarray, cut_short: np.ndarray) -> float | None:
+    """The idle time at which ending becomes likelier than going on, from waits in rising order."""
+    at_risk = np.arange(len(waits), 0, -1) + _TAIL_DAMPING * cut_short.sum()
+    waiting = np.cumprod(1 - ~cut_short / at_risk)
+    ends = waiting[-1]
+    if ends >= 0.5:
+        return 0.0
+    patience = float(waits[np.argmax(waiting <= 2 * ends)])
+    return patience if (waits[cut_short] >= patience).any() else None

@@ -1,0 +1,63 @@
+"""What every format is read into, before its columns have a meaning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.logs import limits
+
+
+@dataclass(frozen=True)
+class Table:
+    """One row an event, in file order, with values as the file has them."""
+
+    frame: pl.DataFrame
+    places: pl.Series
+    """Where in the file each row stands, counted from 1."""
+    unit: Literal["line", "row", "event"] = "row"
+    notes: list[str] = field(default_factory=list)
+    may_group_by_points: bool = False
+    """Whether the file comes from a place where 1.234 may be above a thousand."""
+
+    def place(self, faulty: pl.Series) -> str:
+        """Name the place of the first row where `faulty` holds."""
+        return f"{self.unit} {self.places.filter(faulty)[0]}"
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Number repeats as "name (2)", never taking a name that is there already."""
+    names = list(names)
+    taken = set(names)
+    last_number: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        label = name
+        while name in last_number and label in taken:
+            last_number[name] += 1
+            label = f"{name} ({last_number[name]})"
+        last_number.setdefault(name, 1)
+        taken.add(label)
+        distinct.append(label)
+    return distinct
+
+
+def check_width(columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise CasecastError(
+            f"It has more than {limits.COLUMNS:,} columns or attributes, which is the limit. "
+            "Export only those that describe cases and events."
+        )
+
+
+def quoted(values: Iterable[object], most: int = 30) -> str:
+    """List a user's values in a message, briefly and with control characters made visible."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

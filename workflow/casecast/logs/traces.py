@@ -1,0 +1,46 @@
+"""Flattening XES traces and their events into one table, whichever engine parsed them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from casecast.logs.schema import CASE
+from casecast.logs.table import check_width, counted, distinct_names
+
+Record = dict[str, str | None]
+"""The attributes of one trace or event, by key."""
+
+
+def to_frame(records: Sequence[Record]) -> pl.DataFrame:
+    keys = sorted(set().union(*records))
+    check_width(len(keys))
+    columns = {key: [record.get(key) for record in records] for key in keys}
+    return pl.DataFrame(columns, dict.fromkeys(keys, pl.String), height=len(records))
+
+
+def flatten(
+    traces: pl.DataFrame, events: pl.DataFrame, trace_of_event: Sequence[int]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Give each event the attributes of its trace. Returns the events and notes for the user."""
+    traces = traces.rename({key: f"case:{key}" for key in traces.columns})
+    owner = pl.Series(trace_of_event, dtype=pl.UInt32)
+    notes = []
+    if empty := traces.height - owner.n_unique():
+        notes.append(f"Skipped {counted(empty, 'trace')} without events.")
+
+    given = traces[CASE].to_list() if CASE in traces else [None] * traces.height
+    names = [(name or "").strip() for name in given]
+    if unnamed := names.count(""):
+        notes.append(f"Named {counted(unnamed, 'unnamed trace')} by position, as in 'trace 1'.")
+    names = [name or f"trace {number}" for number, name in enumerate(names, 1)]
+    if repeats := len(names) - len(set(names)):
+        notes.append(
+            f"Kept {counted(repeats, 'trace')} with the name of an earlier one as separate "
+            "cases, numbered as in 'name (2)'."
+        )
+
+    # Categories take a quarter of the room of text, which counts once it is on every event.
+    cases = traces.with_columns(pl.Series(CASE, distinct_names(names), pl.String))
+    cases = cases.cast(pl.Categorical)[owner]
+    own = [column for column in events if column.name not in cases]
+    return cases.hstack(own), notes

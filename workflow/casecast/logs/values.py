@@ -1,0 +1,57 @@
+"""Turning cells into text and numbers, the same way for every format."""
+
+from typing import Literal
+
+import polars as pl
+
+Decimal = Literal[".", ","]
+
+_BLANKS = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "-", "?"]
+_EXACT_INTEGERS = 2**53
+
+
+def _number_pattern(decimal: str, groups: str) -> str:
+    # A leading zero marks a code such as 007, and a float cannot tell sixteen-digit ids apart.
+    whole = rf"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{groups}' \u00a0\u202f][0-9]{{3}})+)"
+    return rf"^[-+\u2212]?({whole}([{decimal}][0-9]+)?|[{decimal}][0-9]+)([eE][-+][0-9]+|E[0-9]+)?$"
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Text without spaces round it, null where empty, and whole numbers without a point."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        whole = (column == column.round()) & (column.abs() < _EXACT_INTEGERS)
+        digits = column.cast(pl.Int64, strict=False).cast(pl.String)
+        return digits.zip_with(whole.fill_null(False), column.cast(pl.String))
+    if column.dtype == pl.Duration:
+        return as_text(column.dt.total_microseconds() / 10**6)
+    text = column.cast(pl.String).str.strip_chars()
+    empty = text == ""
+    return text.set(empty, None) if empty.any() else text
+
+
+def without_blanks(text: pl.Series) -> pl.Series:
+    """Take NA, NULL and their like as missing. Only for numbers and times: NA is also a name."""
+    if not (text.str.len_bytes() <= max(map(len, _BLANKS))).any():
+        return text
+    return text.set(text.str.to_lowercase().is_in(_BLANKS), None)
+
+
+def decimals_of(text: pl.Series) -> set[Decimal]:
+    """The decimal marks under which every value is a number."""
+    marks: tuple[Decimal, ...] = (".", ",")
+    return {mark for mark in marks if text.str.contains(_NUMBER[mark]).all()}
+
+
+def to_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:
+    """Null where a value is not a number."""
+    digits = text.set(~text.str.contains(_NUMBER[decimal]), None)
+    digits = digits.str.replace("\u2212", "-").str.replace_all(rf"[^0-9eE+\-{decimal}]", "")
+    return finite(digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
+
+
+def finite(numbers: pl.Series) -> pl.Series:
+    return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite(), None)
