@@ -50,9 +50,12 @@ class Answer:
 
 def answer(log: LogResults, runs: pl.DataFrame, seed: int) -> Answer:
     scores = Score.all_of(summarise(runs))
+    # A feature set with no attribute to use is None under another name, and proves nothing.
+    needs = {"Clust": "selected", "Raw": "selected", "Both": "selected", "Guided": "usable"}
+    empty = {family for family, use in needs.items() if not log.attributes[use].any()}
 
     def best(*families: str) -> Score | None:
-        members = (score for score in scores if score.family in families)
+        members = (score for score in scores if score.family in {*families} - empty)
         return max(members, key=lambda score: score.validation_accuracy, default=None)
 
     chosen = next(score for score in scores if score.best_on_validation)
@@ -61,7 +64,7 @@ def answer(log: LogResults, runs: pl.DataFrame, seed: int) -> Answer:
     pairs = {
         "n-gram": (chosen, best("n-gram")),
         "boosting": (chosen, best("boosting")),
-        "attributes": (best("Clust", "Raw", "Both", "Guided"), best("None")),
+        "attributes": (best(*needs), best("None")),
         "everything": (best("Full"), best("None")),
         "clusters": (best("Clust"), best("None")),
         "raw": (best("Clust"), best("Raw")),

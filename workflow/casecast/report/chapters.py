@@ -54,17 +54,17 @@ class Chapter:
         used_by = (
             pl.when("selected")
             .then(pl.lit("all"))
-            .when(pl.col("usable") & pl.col("attribute").str.starts_with("case:"))
+            .when("case")
             .then(pl.lit("Full"))
             .when("usable")
             .then(pl.lit("Guided, Full"))
         )
         table = self.log.attributes.with_columns(used_by=used_by)
-        return table.sort("selected", "usable", descending=True, maintain_order=True)
+        return table.sort("selected", "usable", "case", descending=True, maintain_order=True)
 
     @property
     def has_attributes(self) -> bool:
-        return self.log.attributes["usable"].any()
+        return self.attributes["used_by"].is_not_null().any()
 
     @property
     def telling_attribute(self) -> str | None:

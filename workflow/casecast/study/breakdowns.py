@@ -11,7 +11,7 @@ _FEWEST = 20
 
 def by_activity(predictions: pl.DataFrame) -> pl.DataFrame:
     """Accuracy by the last activity of the prefix, the commonest first."""
-    tallies = predictions.group_by("activity").agg(*_TALLY, misses=(~pl.col("correct")).sum())
+    tallies = predictions.group_by("activity").agg(*_TALLY)
     return tallies.sort("predictions", "activity", descending=[True, False])
 
 

@@ -42,32 +42,60 @@ def cluster_profiles(fold: Fold, clusters: Clusters, name: str) -> pl.DataFrame:
         )
         .with_columns(share=pl.col("events") / pl.col("activity_events"), clusters=pl.lit(name))
     )
+    if described.is_empty():
+        return described
     events = events.join(described, on="activity", how="semi")
-    values = test.events.select(clusters.attributes)
-    for details in (_telling(events, values), _follows(events)):
+    values = test.events.select(clusters.attributes)[events["index"]]
+    for details in (_telling(events, values, described), _follows(events)):
         described = described.join(details, on=_CLUSTER, how="left", maintain_order="left")
     return described
 
 
-def _telling(events: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
-    counts = [
-        events.with_columns(attribute=pl.lit(column.name), value=_spelled(column)[events["index"]])
-        .group_by(*_CLUSTER, "events", "activity_events", "attribute", "value")
-        .len()
-        for column in values
-    ]
+def _telling(events: pl.DataFrame, values: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
+    candidates = []
+    for column in values:
+        valued = events.with_columns(value=column)
+        is_quantity = column.dtype.is_float() and column.n_unique() > 10
+        shares = _range_shares(valued, described) if is_quantity else _value_shares(valued)
+        candidates.append(shares.with_columns(attribute=pl.lit(column.name)))
     lift = pl.col("share") - pl.col("overall")
     return (
-        pl.concat(counts)
-        .with_columns(
-            share=pl.col("len") / pl.col("events"),
-            overall=pl.sum("len").over("activity", "attribute", "value")
-            / pl.col("activity_events"),
-        )
+        pl.concat(candidates)
         .filter(lift >= LIFT)
         .sort(-lift, "attribute", "value")
         .group_by(_CLUSTER)
         .agg(telling=pl.struct("attribute", "value", "share", "overall").head(VALUES))
+    )
+
+
+def _value_shares(events: pl.DataFrame) -> pl.DataFrame:
+    """Each value's share of a cluster, and of its activity."""
+    value = pl.col("value")
+    text = _digits(value) if events["value"].dtype.is_float() else value.cast(pl.String)
+    counts = events.group_by(*_CLUSTER, "events", "activity_events", "value").len()
+    return counts.select(
+        *_CLUSTER,
+        value=text.fill_null("(empty)"),
+        share=pl.col("len") / pl.col("events"),
+        overall=pl.sum("len").over("activity", "value") / pl.col("activity_events"),
+    )
+
+
+def _range_shares(events: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
+    """The same for the range that holds the middle 80% of a cluster's numbers."""
+    value, low, high = pl.col("value"), pl.col("low"), pl.col("high")
+    ranges = (
+        events.join(described, on=_CLUSTER, how="semi")
+        .group_by(_CLUSTER)
+        .agg(low=value.quantile(0.1), high=value.quantile(0.9))
+    )
+    inside = value.is_between(low, high).fill_null(False)
+    text = pl.when(low == high).then(_digits(low)).otherwise(_digits(low) + " to " + _digits(high))
+    return (
+        ranges.join(events.select("activity", value, own="cluster"), on="activity")
+        .group_by(*_CLUSTER, low, high)
+        .agg(share=inside.filter(pl.col("own") == pl.col("cluster")).mean(), overall=inside.mean())
+        .select(*_CLUSTER, text.alias("value"), "share", "overall")
     )
 
 
@@ -79,18 +107,6 @@ def _follows(events: pl.DataFrame) -> pl.DataFrame:
         .group_by(_CLUSTER)
         .agg(follows=pl.struct("next", "share").head(FOLLOWERS))
     )
-
-
-def _spelled(column: pl.Series) -> pl.Series:
-    """Values as text; a quantity with many values is told by the range of its quarter."""
-    value = pl.col("value")
-    text = value.cast(pl.String)
-    if column.dtype.is_float():
-        quarter = (value.rank("min") - 1) * 4 // value.count()
-        low, high = (_digits(end.over(quarter)) for end in (value.min(), value.max()))
-        ranged = pl.when(low == high).then(low).otherwise(low + " to " + high)
-        text = ranged if column.n_unique() > 10 else _digits(value)
-    return column.to_frame("value").select(text.fill_null("(empty)")).to_series()
 
 
 def _digits(number: pl.Expr) -> pl.Expr:

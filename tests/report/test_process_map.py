@@ -1,0 +1,30 @@
+import polars as pl
+
+from casecast.logs.schema import ACTIVITY, CASE
+from casecast.report.process_map import ACTIVITIES, main_flow
+from casecast.report.wording import fitted
+
+
+def events_of(*cases):
+    rows = [(str(number), activity) for number, case in enumerate(cases) for activity in case]
+    return pl.DataFrame(rows, [CASE, ACTIVITY], orient="row")
+
+
+def test_activities_stand_in_the_order_of_the_main_flow():
+    flow = main_flow(events_of("ZMAK", "ZMAK", "ZMAMAK", "ZAAK"))
+    assert flow.activities == list("ZMAK")
+    start, skip, back, repeat = (-1, 0), (0, 2), (2, 1), (2, 2)
+    assert flow.steps == {start: 4, (0, 1): 3, (1, 2): 4, (2, 3): 4, skip: 1, back: 1, repeat: 1}
+
+
+def test_no_step_is_invented_across_an_activity_that_is_left_out():
+    common = [f"step {number:02}" for number in range(ACTIVITIES)]
+    flow = main_flow(events_of(common, common, [common[0], "rare", common[5]]))
+    assert flow.activities == common
+    assert set(flow.steps) == {(place - 1, place) for place in range(ACTIVITIES)}
+
+
+def test_a_long_name_keeps_its_beginning_and_its_end():
+    assert fitted("Send the second reminder by post+COMPLETE", 16, 2) == (
+        "Send the second\n…y post+COMPLETE"
+    )
