@@ -7,7 +7,6 @@ returns the next state, which begins with the output.
 from collections.abc import Callable
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -38,7 +37,8 @@ def _lstm(from_input: Gates, from_output: Gates, state: State) -> State:
 
 
 def _sigmoid(x: Array) -> Array:
-    return jax.nn.sigmoid(x)
+    """By tanh, which XLA computes faster than an exponential."""
+    return 0.5 * jnp.tanh(0.5 * x) + 0.5
 
 
 CELLS = {"gru": Cell(_gru, gates=3, states=1), "lstm": Cell(_lstm, gates=4, states=2)}

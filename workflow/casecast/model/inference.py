@@ -86,3 +86,36 @@ def _advance(
 
     outputs = network.apply({"params": parameters}, columns, weights, recur)
     return outputs.reshape(lengths.size, -1), jax.numpy.stack(states, axis=1), stacks
+
+
+def extend(
+    trained: TrainedNetwork,
+    states: Float[np.ndarray, "prefixes layers state"],
+    columns: Int[np.ndarray, "prefixes slots"],
+    weights: Float[np.ndarray, "prefixes slots"],
+) -> tuple[Float[np.ndarray, "prefixes outputs"], Float[np.ndarray, "prefixes layers state"]]:
+    """The outputs and states once one more event is added to each prefix."""
+    size, count = 2 * lane_count(), len(states)
+    arrays = states, columns.astype(np.int32), weights.astype(np.float32)
+    blocks = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+    results = [
+        _extend(trained.network, trained.parameters, *(array[rows] for array in arrays))
+        for rows in blocks
+    ]
+    outputs, states = (np.concatenate(parts)[:count] for parts in zip(*results, strict=True))
+    return outputs, states
+
+
+@partial(jax.jit, static_argnums=0)
+def _extend(
+    network: Network, parameters: Parameters, states: Array, columns: Array, weights: Array
+) -> tuple[Array, Array]:
+    after = []
+
+    def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
+        before = states[:, layer]
+        after.append(cell.step(gates, before[:, : len(kernel)] @ kernel, before))
+        return after[-1]
+
+    outputs = network.apply({"params": parameters}, columns, weights, recur)
+    return outputs, jax.numpy.stack(after, axis=1)

@@ -21,8 +21,8 @@ WARM_UP = 0.05
 _FADING = BETA1 / BETA2**0.5
 """The factor by which Adam's step shrinks in each step without a gradient."""
 
-Arrears = Float[Array | np.ndarray, "4 rows 1"]
-"""For each row: the factors on its value and two moments, and how far its momentum moves it."""
+Arrears = Float[Array | np.ndarray, "5 rows 1"]
+"""For each row: the factors on its value, moments and momentum, and the epsilon that applied."""
 
 
 class Learner(NamedTuple):
@@ -63,7 +63,9 @@ class Ledger:
         shrink = np.exp(self._log_shrink[done] - self._log_shrink[since])
         first, second = BETA1 ** (done - since), BETA2 ** (done - since)
         move = shrink * self._coasting[since] - _FADING ** (done - since) * self._coasting[done]
-        return np.array([shrink, first, second, move], np.float32)[..., None]
+        # Adam adds epsilon after its bias correction, taken here at the mean step of the move.
+        epsilon = EPSILON * np.sqrt(1 - BETA2 ** (since + np.minimum(done - since + 1, 16) / 2))
+        return np.array([shrink, first, second, move, epsilon], np.float32)[..., None]
 
     def settle(self, rows: Int[np.ndarray, " rows"], done: int) -> None:
         self._settled[rows] = done
@@ -72,7 +74,7 @@ class Ledger:
 def take_rows(learner: Learner, rows: Int[Array, " rows"], arrears: Arrears) -> Learner:
     """The learner with only these rows in its table, brought up to date."""
     value, first, second = (table.at[rows].get(mode="clip") for table in _tables(learner))
-    value = arrears[0] * value - arrears[3] * first / (jnp.sqrt(second) + EPSILON)
+    value = arrears[0] * value - arrears[3] * first / (jnp.sqrt(second) + arrears[4])
     return _with_tables(learner, value, arrears[1] * first, arrears[2] * second)
 
 

@@ -1,9 +1,12 @@
 """Running a cell over the steps of padded lanes, each of which holds cases end to end."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from casecast.model.cells import Cell, State
@@ -33,7 +36,7 @@ def _forward(
         after = cell.step(from_input, from_output, before)
         return after, (after, from_output, before)
 
-    _, (states, from_output, before) = jax.lax.scan(step, state, (gates, starts))
+    _, (states, from_output, before) = _scan(step, state, (gates, starts))
     return states, (kernel, gates, from_output, before, starts)
 
 
@@ -51,7 +54,7 @@ def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gate
         return jnp.where(start[:, None], 0, d_before), (d_input, d_output)
 
     events = (gates, from_output, before, starts, d_states)
-    _, (d_gates, d_outputs) = jax.lax.scan(step, jnp.zeros_like(before[0]), events, reverse=True)
+    _, (d_gates, d_outputs) = _scan(step, jnp.zeros_like(before[0]), events, reverse=True)
     outputs = before[..., :hidden].reshape(-1, hidden)
     d_kernel = jax.lax.optimization_barrier(outputs.T) @ d_outputs.reshape(len(outputs), -1)
     return d_kernel, d_gates, None, None
@@ -77,5 +80,30 @@ def scan_tree(
         row = stack.at[lanes, jnp.minimum(length, deepest)]
         return row.set(after, mode="promise_in_bounds", unique_indices=True), after
 
-    stack, states = jax.lax.scan(step, stack, (gates, lengths))
+    stack, states = _scan(step, stack, (gates, lengths))
     return states, stack
+
+
+def _scan(
+    step: Callable[[Array, Any], tuple[Array, Any]],
+    start: Array,
+    events: Any,
+    reverse: bool = False,
+) -> tuple[Array, Any]:
+    """`lax.scan`, with each step's slice of `events` taken one step ahead.
+
+    XLA would fuse the slicing into the cell, and on a CPU such a loop is not vectorised.
+    """
+    steps = len(jax.tree.leaves(events)[0])
+
+    def take(number: Array | int) -> Any:
+        return jax.tree.map(lambda x: jax.lax.dynamic_index_in_dim(x, number, 0, False), events)
+
+    def ahead(carried: tuple[Array, Any], following: Array) -> tuple[tuple[Array, Any], Any]:
+        state, result = step(*carried)
+        return (state, take(following)), result
+
+    following = np.clip(np.arange(steps) + (-1 if reverse else 1), 0, steps - 1)
+    first = take(steps - 1 if reverse else 0)
+    (end, _), results = jax.lax.scan(ahead, (start, first), following, reverse=reverse)
+    return end, results
