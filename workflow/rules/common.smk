@@ -47,7 +47,7 @@ MODELS = STUDY["features"] + STUDY["baselines"]
 LOG = f"{RESULTS}/{{log}}"
 FOLD = f"{LOG}/fold-{{fold}}"
 
-READING = ["case", "activity", "time", "time_format", "timezone", "encoding"]
+READING = ["case", "activity", "time", "time_format", "timezone", "encoding", "decimal"]
 SELECTION = ["attributes", "exclude", "case_attributes"]
 
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from casecast.cli import inspect
+from casecast.cli import inspect, run
 from casecast.errors import CasecastError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ def _commands() -> None:
     pass
 
 
+app.command(context_settings=run.PASS_ON_UNKNOWN_FLAGS)(run.run)
 app.command()(inspect.inspect)
 
 

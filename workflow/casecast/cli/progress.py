@@ -1,0 +1,92 @@
+"""One progress bar in place of Snakemake's account of every job."""
+
+import logging
+import re
+import time
+from datetime import timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from snakemake_interface_logger_plugins.common import LogEvent
+
+# Roughly what a job costs, where most cost 1. Time left is reckoned in these units.
+_EFFORT = {"train_model": 15, "fit_model": 30, "run_boosting": 15, "write_report": 5, "all": 0}
+_LINES_WITHOUT_A_TERMINAL = 10
+
+
+class Watcher(logging.Filter):
+    """Follows Snakemake's log, and lets through only what a user has to act on."""
+
+    def __init__(self, verbose: bool) -> None:
+        super().__init__()
+        self.verbose = verbose
+        self.started = False
+        self.errors: list[str] = []
+        self.failed_logs: dict[int, Path] = {}
+        self.rules: dict[int, str] = {}
+        self.jobs = self.jobs_done = self.effort = self.effort_done = self.lines = 0
+        self.began = time.monotonic()
+        console = Console(stderr=True)
+        columns = BarColumn(), TextColumn("{task.description}")
+        hidden = verbose or not console.is_terminal
+        self.bar = Progress(*columns, console=console, transient=True, disable=hidden)
+        self.task = self.bar.add_task("Planning", total=None)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        fields = vars(record)
+        match fields.get("event"):
+            case LogEvent.WORKFLOW_STARTED:
+                self.started = True
+            case LogEvent.RUN_INFO:
+                self._plan({rule: n for rule, n in fields["stats"].items() if rule != "total"})
+            case LogEvent.JOB_INFO:
+                self.rules[fields["jobid"]] = fields["rule_name"]
+            case LogEvent.JOB_FINISHED:
+                self.failed_logs.pop(fields["job_id"], None)
+                self._finish(self.rules[fields["job_id"]])
+            case LogEvent.JOB_ERROR if fields["log"]:
+                self.failed_logs[fields["jobid"]] = Path(fields["log"][0])
+            case LogEvent.ERROR:
+                self.errors.append(record.getMessage())
+            case None if record.levelno == logging.WARNING:
+                return True
+            case None if str(record.msg).startswith("Creating conda environment"):
+                return True
+        return self.verbose
+
+    def _plan(self, jobs: dict[str, int]) -> None:
+        self.jobs = sum(jobs.values())
+        self.effort = sum(_EFFORT.get(rule, 1) * count for rule, count in jobs.items())
+        self.began = time.monotonic()
+        self.bar.update(self.task, description=f"0 of {self.jobs} jobs", total=self.effort)
+        self.bar.start()
+
+    def _finish(self, rule: str) -> None:
+        self.jobs_done += 1
+        self.effort_done += _EFFORT.get(rule, 1)
+        if not 0 < self.effort_done < self.effort:
+            return
+        share = self.effort_done / self.effort
+        left = timedelta(seconds=round((time.monotonic() - self.began) * (1 / share - 1)))
+        status = f"{self.jobs_done} of {self.jobs} jobs, about {left} left"
+        self.bar.update(self.task, description=status, completed=self.effort_done)
+        if self.bar.disable and int(share * _LINES_WITHOUT_A_TERMINAL) > self.lines:
+            self.lines = int(share * _LINES_WITHOUT_A_TERMINAL)
+            self.bar.console.print(status, highlight=False)
+
+    def cause(self) -> str:
+        """Why the run failed: what its jobs said or, where none failed, what Snakemake said."""
+        said: dict[str, Path] = {}
+        for log in self.failed_logs.values():
+            text = log.read_text("utf-8", "replace") if log.is_file() else ""
+            if found := re.search(r"^Error: (.*)", text, re.MULTILINE | re.DOTALL):
+                said.setdefault(found[1].strip(), log)
+        if said:
+            return "\n".join(f"{message}\n(from {log})" for message, log in said.items())
+        if self.failed_logs:
+            logs = ", ".join(map(str, self.failed_logs.values()))
+            return f"A job ended without a message, as when memory, time or disk runs out: {logs}"
+        # Where in the rules an error was raised is of no use to whoever runs them.
+        errors = (re.sub(r"^WorkflowError.*:\n", "", error) for error in self.errors)
+        return "\n".join(errors).strip() or "The run was stopped. Run it again to finish it."

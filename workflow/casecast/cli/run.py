@@ -1,0 +1,38 @@
+"""casecast run."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from casecast.cli.options import ALL, log_flags
+
+PASS_ON_UNKNOWN_FLAGS = {"ignore_unknown_options": True}
+
+
+@log_flags(*ALL)
+def run(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[LOG]... [SNAKEMAKE FLAG]...")
+    ] = None,
+    configfile: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The study, in place of ./config.yaml.")
+    ] = None,
+    *,
+    flags: dict[str, Any],
+) -> None:
+    """Compare feature sets on logs, and write models, forecasts and a report to ./results.
+
+    With no log and no config.yaml, this runs the demo. Only what has changed is done again.
+
+    \b
+    Examples:
+      casecast run tickets.csv
+      casecast run tickets.csv --config folds=5 'features=[None, Full]'
+      casecast run --configfile workflow/presets/paper.yaml --config 'only=[BPIC13]'
+      casecast run --configfile study.yaml --profile workflow/profiles/slurm
+    """
+    from casecast.cli.runner import run_study
+
+    if headline := run_study(words or [], configfile, flags):
+        print(headline)
