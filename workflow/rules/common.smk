@@ -14,7 +14,7 @@ from casecast.errors import CasecastError
 from casecast.features.feature_sets import FeatureSet
 from casecast.host.code import PACKAGE, code_hash
 from casecast.host.config import check_settings
-from casecast.host.devices import settle_device
+from casecast.host.devices import Placement
 from casecast.host.results import claim, results_pattern
 from casecast.host.sources import locate
 
@@ -105,32 +105,28 @@ def needs(memory, minutes):
 
 
 def needs_to_train(memory, minutes):
-    gpus = lambda wildcards: int(device() == "gpu")
-    return dict(needs(memory, minutes), gpu=gpus)
+    return dict(needs(memory, minutes), gpu=lambda wildcards: placement().gpus)
 
 
-def on_cluster():
-    return workflow.non_local_exec or workflow.remote_exec
-
-
-def device():
+def placement():
     """Not a constant, since the executor is chosen after the rules are read."""
-    asked = STUDY["device"]
-    return settle_device(asked, on_cluster=on_cluster(), use_conda=USE_CONDA)
+    on_cluster = workflow.non_local_exec or workflow.remote_exec
+    return Placement(STUDY["device"], on_cluster, USE_CONDA)
 
 
 def training_env(wildcards):
-    return CUDA_ENV if device() == "gpu" else CPU_ENV
+    return CUDA_ENV if placement().gpus else CPU_ENV
 
 
 def learning():
-    return dict(study("recipe", "training", "seed"), device=device())
+    return dict(study("recipe", "training", "seed"), device=placement().device)
 
 
 def start_run():
     with plain_errors():
+        placement().check()
         claim(RESULTS)
-    if not on_cluster() and "gpu" not in workflow.global_resources.keys():
+    if workflow.local_exec and "gpu" not in workflow.global_resources.keys():
         # Fits take turns on the GPU, unless `--resources gpu=N` lets N share it.
         workflow.register_resource("gpu", 1)
 
