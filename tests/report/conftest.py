@@ -23,6 +23,7 @@ from casecast.study.metrics import score
 from casecast.study.profiles import cluster_profiles
 
 SKILLS = {"ngram": 0.5, "None": 0.6, "Clust20": 0.7, "Raw": 0.8}
+NO_CASES = pl.Series([], dtype=pl.String)
 RECORD = {"versions": {"casecast": "1.2.3"}, "inputs": {}}
 
 
@@ -68,8 +69,7 @@ def made_up_results(name, events, study, skills, folder):
     table = select_attributes(events, Selection(), 0.04)
     attributes = Attributes.of(table)
     folds = [
-        Fold.of(events, split_cases(events, pl.Series([], dtype=pl.String), study, fold))
-        for fold in range(study.folds)
+        Fold.of(events, split_cases(events, NO_CASES, study, fold)) for fold in range(study.folds)
     ]
     rows, paths = [], {}
     for place, (variant, skill) in enumerate(skills.items()):
@@ -90,7 +90,7 @@ def made_up_results(name, events, study, skills, folder):
         events,
         notes=[],
         attributes=table,
-        running=0,
+        running=NO_CASES,
         predictions=paths,
         worth=worth.with_columns(worth=0.2, low=0.1, high=0.3, features=pl.lit("Raw")),
         profiles=cluster_profiles(folds[0], clusters, "Clust20") if "Clust20" in skills else None,

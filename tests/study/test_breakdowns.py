@@ -21,13 +21,9 @@ def test_accuracy_by_activity_and_by_length():
     assert breakdowns.by_length(PREDICTIONS).rows() == [(1, 3, 1 / 3), (2, 3, 2 / 3)]
 
 
-def test_the_lengths_of_long_cases_are_pooled():
-    long_case = pl.select(length=pl.int_range(1, 3001)).with_columns(correct=True)
-    assert breakdowns.by_length(long_case, points=3)["length"].round().to_list() == [
-        496,
-        1487,
-        2477,
-    ]
+def test_rare_lengths_are_pooled():
+    lengths = pl.DataFrame({"length": [1] * 40 + [2] * 40 + [*range(3, 43)], "correct": True})
+    assert breakdowns.by_length(lengths, points=3)["length"].to_list() == [1, 2, 22.5]
 
 
 def test_certainty_falls_in_the_last_band_of_calibration():

@@ -53,7 +53,7 @@ class Chapter:
         """The selection with the feature sets that use each attribute, the used ones first."""
         used_by = (
             pl.when("selected")
-            .then(pl.lit("all"))
+            .then(pl.lit("all but None"))
             .when("case")
             .then(pl.lit("Full"))
             .when("usable")
@@ -91,7 +91,7 @@ def chapter(log: LogResults, runs: pl.DataFrame, study: Study) -> Chapter:
             "time": figures.accuracy_against_time(log.name, found.scores),
             "length": figures.accuracy_by_length(log.name, curves),
             "calibration": figures.calibration(log.name, found.chosen, bands),
-            "map": process_map(log.name, main_flow(log.events), activities),
+            "map": process_map(log.name, main_flow(log.events, log.running), activities),
         },
     )
 

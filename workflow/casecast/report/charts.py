@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 import matplotlib.style
 from markupsafe import Markup
@@ -52,7 +53,7 @@ _STYLE = {
     "lines.markersize": 6,
     "legend.frameon": False,
     "legend.columnspacing": 0.8,
-    "legend.handlelength": 1.3,
+    "legend.handlelength": 1.5,
     "legend.handletextpad": 0.4,
 }
 
@@ -69,7 +70,7 @@ class Chart:
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         # The salt makes ids repeatable, and distinct between the charts of one page.
         with matplotlib.rc_context({"svg.hashsalt": name}):
-            axes.get_figure(root=True).savefig(text, format="svg", metadata=no_metadata)
+            cast(Figure, axes.figure).savefig(text, format="svg", metadata=no_metadata)
         return cls(name, text.getvalue())
 
     @property
@@ -98,4 +99,4 @@ def accuracy_axis(axes: Axes, label: str = "Accuracy") -> None:
 
 
 def legend_below(axes: Axes) -> None:
-    axes.get_figure(root=True).legend(loc="outside lower center", ncols=4, fontsize=8.5)
+    axes.figure.legend(loc="outside lower center", ncols=4, fontsize=8.5)

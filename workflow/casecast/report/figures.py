@@ -102,7 +102,7 @@ def _accuracy_by_limit(networks: list[Score]) -> Chart:
                 **_look(members[0]),
             )
         for score, dashes in zip(
-            (s for s in networks if not s.limit), (":", "--", "-."), strict=False
+            (s for s in networks if not s.limit), (":", "--", "-"), strict=False
         ):
             axes.axhline(score.accuracy, color=COLOURS[score.family], ls=dashes, label=score.name)
         axes.set_xticks(range(len(limits)), map(str, limits))
@@ -123,7 +123,7 @@ def accuracy_against_time(log: str, scores: list[Score]) -> Chart:
                 score.accuracy,
                 score.accuracy_std,
                 label=score.name,
-                markersize=6.5 + 2 * smaller,
+                markersize=8 + 2 * smaller,
                 markeredgecolor="white",
                 markeredgewidth=0.5,
                 linestyle="none",

@@ -65,7 +65,8 @@ class LogResults:
     events: pl.DataFrame
     notes: list[str]
     attributes: pl.DataFrame
-    running: int
+    running: pl.Series
+    """The ids of the cases that have not finished."""
     predictions: Mapping[tuple[str, str], Sequence[Path]]
     """For each model and feature set, one Parquet file a fold."""
     worth: pl.DataFrame | None = None

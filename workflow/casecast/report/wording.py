@@ -8,10 +8,10 @@ _DESCRIPTIONS = {
     "n-gram": "counts of what followed the last few activities",
     "boosting": "gradient-boosted trees on all that Full knows",
     "None": "activities only",
-    "Clust": "attributes grouped into clusters by likeness",
+    "Clust": "attributes clustered by likeness",
     "Raw": "each attribute value as an input of its own",
     "Both": "attribute values and their clusters",
-    "Guided": "attributes grouped into clusters by what follows them",
+    "Guided": "attributes clustered by what follows them",
     "Full": "attributes and times: all that is known at an event",
 }
 

@@ -1,7 +1,5 @@
 """Where one model's test predictions are right and wrong."""
 
-import math
-
 import polars as pl
 
 _TALLY = (pl.len().alias("predictions"), pl.mean("correct").alias("accuracy"))
@@ -16,14 +14,9 @@ def by_activity(predictions: pl.DataFrame) -> pl.DataFrame:
 
 
 def by_length(predictions: pl.DataFrame, points: int = 30) -> pl.DataFrame:
-    """Accuracy by prefix length, with neighbouring lengths pooled in a log of long cases."""
-    longest = predictions.select(pl.col("length").quantile(0.99, "higher")).item()
-    band = (pl.col("length") - 1) // math.ceil(longest / points)
-    tallies = (
-        predictions.filter(pl.col("length") <= longest)
-        .group_by(band.alias("band"))
-        .agg(pl.mean("length"), *_TALLY)
-    )
+    """Accuracy by prefix length, with rare lengths pooled so that each point has its share."""
+    band = (pl.col("length").rank("min") - 1).cast(pl.Int64) * points // pl.len()
+    tallies = predictions.group_by(band.alias("band")).agg(pl.mean("length"), *_TALLY)
     return _well_founded(tallies)
 
 

@@ -8,6 +8,8 @@ from casecast.logs.schema import ACTIVITY
 
 ACTIVITIES, CLUSTERS, VALUES, FOLLOWERS = 6, 5, 3, 2
 """How many of each are described."""
+FEWEST_EVENTS = 10
+"""What follows a smaller cluster is mostly chance."""
 LIFT = 0.15
 """A value is telling when its share of a cluster exceeds its share of the activity by this much."""
 
@@ -32,23 +34,41 @@ def cluster_profiles(fold: Fold, clusters: Clusters, name: str) -> pl.DataFrame:
         activity_events=pl.len().over("activity"),
         activity_clusters=pl.n_unique("cluster").over("activity"),
     )
-    described = (
-        events.drop("index", "next")
-        .unique()
-        .filter(pl.col("activity_clusters") > 1)
-        .sort("activity_events", "activity", "events", "cluster", descending=[True, False] * 2)
-        .filter(
-            pl.col("activity").rle_id() < ACTIVITIES, pl.row_index().over("activity") < CLUSTERS
-        )
-        .with_columns(share=pl.col("events") / pl.col("activity_events"), clusters=pl.lit(name))
+    clustered = (
+        events.group_by(*_CLUSTER, "events", "activity_events", "activity_clusters", "next")
+        .agg(share=pl.len() / pl.first("events"))
+        .sort("share", "next", descending=[True, False])
+        .group_by(*_CLUSTER, "events", "activity_events", "activity_clusters")
+        .agg(follows=pl.struct("next", "share").head(FOLLOWERS), likeliest=pl.first("next"))
+    )
+    described = _most_informative(clustered).with_columns(
+        share=pl.col("events") / pl.col("activity_events"), clusters=pl.lit(name)
     )
     if described.is_empty():
         return described
     events = events.join(described, on="activity", how="semi")
     values = test.events.select(clusters.attributes)[events["index"]]
-    for details in (_telling(events, values, described), _follows(events)):
-        described = described.join(details, on=_CLUSTER, how="left", maintain_order="left")
-    return described
+    telling = _telling(events, values, described)
+    return described.join(telling, on=_CLUSTER, how="left", maintain_order="left")
+
+
+def _most_informative(clusters: pl.DataFrame) -> pl.DataFrame:
+    """The largest cluster that leads to each next step, and then the largest of the rest.
+
+    An activity is `decisive` if its clusters differ in their likeliest next step. Those come first.
+    """
+    by_size = (-pl.col("events").cast(pl.Int64), "cluster")
+    by_frequency = (-pl.col("activity_events").cast(pl.Int64), "activity")
+    return (
+        clusters.filter(pl.col("activity_clusters") > 1, pl.col("events") >= FEWEST_EVENTS)
+        .sort(*by_size)
+        .sort(*by_frequency, ~pl.struct("activity", "likeliest").is_first_distinct(), *by_size)
+        .filter(
+            pl.col("activity").rle_id() < ACTIVITIES, pl.row_index().over("activity") < CLUSTERS
+        )
+        .with_columns(decisive=pl.n_unique("likeliest").over("activity") > 1)
+        .sort(~pl.col("decisive"), *by_frequency, *by_size)
+    )
 
 
 def _telling(events: pl.DataFrame, values: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
@@ -96,16 +116,6 @@ def _range_shares(events: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame
         .group_by(*_CLUSTER, low, high)
         .agg(share=inside.filter(pl.col("own") == pl.col("cluster")).mean(), overall=inside.mean())
         .select(*_CLUSTER, text.alias("value"), "share", "overall")
-    )
-
-
-def _follows(events: pl.DataFrame) -> pl.DataFrame:
-    return (
-        events.group_by(*_CLUSTER, "next")
-        .agg(share=pl.len() / pl.first("events"))
-        .sort("share", "next", descending=[True, False])
-        .group_by(_CLUSTER)
-        .agg(follows=pl.struct("next", "share").head(FOLLOWERS))
     )
 
 
