@@ -9,12 +9,17 @@ from scipy import optimize, sparse
 from casecast.features.clusters import root_probabilities
 from casecast.features.xmeans import Centres, Labels, Points, kmeans
 
-GROUPS = 5
+GROUPS = 10
 """The training cases are dealt into this many groups, and each is labelled by the others."""
 FOLLOWERS = 16
 """The most next activities that are told apart. The rarest count as one."""
-PENALTY = 2.0
+PENALTY = 1.0
 """The precision of each weight's Gaussian prior."""
+EVIDENCE = 2.0
+"""The z-score that an activity's values must reach on held-out cases to get more than one cluster.
+
+Without it, values that foretell nothing would be clustered by the accidents of the groups.
+"""
 _STEPS = 40
 _SAMPLE = 20_000
 """Enough points to place a few dozen centres in so few dimensions."""
@@ -43,13 +48,15 @@ def guide(
     """
     counts = _follower_counts(answers, points.weights)
     rows = sparse.hstack([points.matrix, np.ones((len(answers), 1))], format="csr")
-    logits = np.empty_like(counts)
+    logits, shares = np.empty_like(counts), np.empty_like(counts)
     mean = np.zeros((rows.shape[1], counts.shape[1]))
     for group in range(GROUPS):
         held = groups == group
-        weights = _regress(rows[~held], counts[~held])
-        logits[held] = rows[held] @ weights
+        weights = regress(rows[~held], counts[~held])
+        logits[held], shares[held] = rows[held] @ weights, _shares(counts[~held])
         mean += weights / GROUPS
+    if _evidence(logits - np.log(shares), shares, counts) < EVIDENCE:
+        limit = 1
 
     roots = root_probabilities(logits)
     sample = rng.permutation(len(roots))[:_SAMPLE]
@@ -67,12 +74,23 @@ def _follower_counts(answers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _regress(
+def _shares(counts: np.ndarray) -> Float[np.ndarray, "followers"]:
+    smoothed = counts.sum(axis=0) + 0.5
+    return smoothed / smoothed.sum()
+
+
+def _evidence(shifts: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> float:
+    """A score test: do the values shift the logits towards the answers that came?"""
+    gains = shifts - (shifts * shares).sum(axis=1, keepdims=True)
+    return float(np.sum(counts * gains) / np.sqrt(np.sum(counts * gains**2) + 1e-9))
+
+
+def regress(
     rows: sparse.csr_array, counts: Float[np.ndarray, "points followers"]
 ) -> Float[np.ndarray, "width followers"]:
     """Multinomial logistic regression. The last column of `rows` is the constant."""
     totals, columns = counts.sum(axis=1), rows.T
-    shares = (counts.sum(axis=0) + 0.5) / (totals.sum() + 0.5 * counts.shape[1])
+    shares = _shares(counts)
     prior = np.zeros((rows.shape[1], counts.shape[1]))
     prior[-1] = np.log(shares)
     # Common and rare values differ in curvature a thousandfold; in these units they are alike.

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
+
+from casecast.features.splits import PARTS, Fold
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,9 @@ class Fit:
     device: str = "cpu"
     history: list[tuple[float, float]] = field(default_factory=list)
     """Seconds of training and the validation accuracy at that time."""
+
+
+def scored_rows(fold: Fold) -> list[Bool[np.ndarray, " events"]]:
+    """The prefixes that every model is trained, validated and tested on."""
+    prefixes = fold.prefixes
+    return [((prefixes["part"] == part) & prefixes["scored"]).to_numpy() for part in PARTS]

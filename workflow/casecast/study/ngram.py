@@ -10,11 +10,11 @@ from scipy import sparse
 from casecast.features.splits import Fold
 from casecast.features.vocabulary import Vocabulary, find
 from casecast.logs.schema import ACTIVITY
-from casecast.study.fit import Fit
+from casecast.study.fit import Fit, scored_rows
 
 LONGEST = 10
 """The most activities in a context."""
-SMOOTHING = 2.0
+SMOOTHING = 4.0
 """How many observations the shorter context counts for, for each distinct follower."""
 START = -2
 """Stands for the activities before a case began. An unseen activity is -1."""
@@ -66,8 +66,6 @@ class NGram:
         self, contexts: Int[np.ndarray, "prefixes order"], answers: Int[np.ndarray, "prefixes"]
     ) -> tuple["NGram", float]:
         """The model of the order that is most accurate on held-out prefixes, and that accuracy."""
-        if not len(answers):
-            return self, float("nan")
         hits = np.zeros(len(self.levels))
         for start in range(0, len(contexts), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -103,10 +101,7 @@ def contexts_of(
 def run_ngram(fold: Fold) -> Fit:
     started = perf_counter()
     prefixes = fold.prefixes
-    train, validation, test = (
-        ((prefixes["part"] == part) & prefixes["scored"]).to_numpy()
-        for part in ("train", "validation", "test")
-    )
+    train, validation, test = scored_rows(fold)
     activities = Vocabulary.of(fold.events[ACTIVITY].filter(prefixes["part"] == "train"))
     classes = Vocabulary.of(prefixes["next"].filter(train))
     contexts = contexts_of(activities.codes(fold.events[ACTIVITY]), prefixes["length"].to_numpy())
