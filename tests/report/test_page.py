@@ -9,11 +9,15 @@ from scipy.stats import ttest_ind
 PHONE, LAPTOP = 360, 1280
 PAPER_GRID = ["None", "Clust20", "Clust40", "Clust80", "Raw", "Both20", "Both40", "Both80"]
 
-# Text that reaches beyond its figure, and the page itself if it scrolls sideways.
+# Text that leaves its figure or touches other text, and the page itself if it scrolls sideways.
 CLIPPED = """() => [...document.querySelectorAll("svg text")].filter(text => {
-    const inner = text.getBoundingClientRect(), outer = text.closest("svg").getBoundingClientRect();
-    return inner.left < outer.left - 1 || inner.right > outer.right + 1
-        || inner.top < outer.top - 2 || inner.bottom > outer.bottom + 2;
+    const box = element => element.getBoundingClientRect(), figure = text.closest("svg");
+    const own = box(text), frame = box(figure);
+    const touches = other => own.left < other.right && other.left < own.right
+        && own.top + 3 < other.bottom && other.top + 3 < own.bottom;
+    return own.left < frame.left - 1 || own.right > frame.right + 1
+        || own.top < frame.top - 2 || own.bottom > frame.bottom + 2
+        || [...figure.querySelectorAll("text")].some(other => other != text && touches(box(other)));
 }).map(text => text.textContent).concat(
     document.documentElement.scrollWidth > innerWidth ? ["the page"] : [])"""
 
@@ -63,7 +67,7 @@ def test_every_figure_is_drawn_and_also_written_as_a_file(report, visit):
     files = {path.stem: path for path in (report.folder / "figures").iterdir()}
     assert len(figures) == len(files) == 5 + 2 * 4
     for figure in figures:
-        assert min(figure.locator("svg").bounding_box()[side] for side in ("width", "height")) > 150
+        assert min(figure.locator("svg").bounding_box()[side] for side in ("width", "height")) > 100
         drawing = ElementTree.parse(files[figure.get_attribute("id")])
         labels = [text.text for text in drawing.iterfind(".//{*}text")]
         assert len(labels) > 5
@@ -104,7 +108,9 @@ def test_the_answer_names_the_best_network_and_its_lead(report, visit):
 )
 def test_a_thin_study_says_what_it_could_not_show(make_report, visit, study, sentences):
     report = make_report(**study)
-    text = visit(report.path).inner_text("body")
+    page = visit(report.path)
+    text = page.inner_text("body")
+    assert page.evaluate(CLIPPED) == []
     assert [sentence for sentence in sentences if sentence not in text] == []
     for written in (report.path, report.folder / "summary.tex"):
         assert not re.search(r"\b(nan|inf)\b", written.read_text("utf-8"), re.IGNORECASE)

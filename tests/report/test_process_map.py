@@ -29,7 +29,7 @@ def test_a_running_case_does_not_reach_the_end():
 def test_no_step_is_invented_across_an_activity_that_is_left_out():
     common = [f"step {number:02}" for number in range(ACTIVITIES)]
     flow = main_flow(events_of(common, common, [common[0], "rare", common[-1]]), NO_CASES)
-    assert flow.activities == common
+    assert (flow.activities, flow.coverage) == (common, 30 / 31)
     assert set(flow.steps) == {(place - 1, place) for place in range(ACTIVITIES + 1)}
 
 

@@ -11,7 +11,7 @@ from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.report import figures
 from casecast.report.answers import Answer, answer
 from casecast.report.charts import Chart
-from casecast.report.process_map import main_flow, process_map
+from casecast.report.process_map import Flow, main_flow, process_map
 from casecast.report.results import LogResults
 from casecast.settings import Study
 from casecast.study import breakdowns
@@ -44,6 +44,7 @@ class Chapter:
     statistics: Statistics
     published: dict[str, dict[str, Any]]
     """The paper's rows by feature set, where the study repeats the paper's experiment."""
+    flow: Flow
     activities: pl.DataFrame
     confusions: pl.DataFrame
     charts: dict[str, Chart]
@@ -80,18 +81,20 @@ def chapter(log: LogResults, runs: pl.DataFrame, study: Study) -> Chapter:
     activities = breakdowns.by_activity(predictions)
     curves = {score: breakdowns.by_length(log.predictions_of(score)) for score in found.landmarks}
     bands = breakdowns.calibration(predictions)
+    flow = main_flow(log.events, log.running)
     return Chapter(
         log=log,
         answer=found,
         statistics=Statistics.of(log),
         published=_published(log.name, study),
+        flow=flow,
         activities=activities,
         confusions=breakdowns.confusions(predictions),
         charts={
             "time": figures.accuracy_against_time(log.name, found.scores),
             "length": figures.accuracy_by_length(log.name, curves),
             "calibration": figures.calibration(log.name, found.chosen, bands),
-            "map": process_map(log.name, main_flow(log.events, log.running), activities),
+            "map": process_map(log.name, flow, activities),
         },
     )
 

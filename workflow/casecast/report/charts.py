@@ -50,6 +50,8 @@ _STYLE = {
     "ytick.color": MUTED,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 5,
     "lines.markersize": 6,
     "legend.frameon": False,
     "legend.columnspacing": 0.8,

@@ -170,7 +170,7 @@ def _look(score: Score) -> dict[str, Any]:
 
 
 def _height(rows: int) -> float:
-    return max(2.9, 0.4 + 0.22 * rows) if rows > 3 else 0.5 + 0.4 * rows
+    return 0.8 + 0.26 * rows
 
 
 def _name_rows(axes: Axes, scores: list[Score]) -> None:

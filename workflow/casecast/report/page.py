@@ -68,7 +68,6 @@ def _templates() -> jinja2.Environment:
         "ALPHA": ALPHA,
         "COLOURS": COLOURS,
         "END": END,
-        "MAPPED": process_map.ACTIVITIES,
         "MISSING": wording.MISSING,
         "RESAMPLES": RESAMPLES,
         "SHADES": process_map.SHADES,

@@ -25,7 +25,7 @@ SHADES = {0.9: "#f1f5f9", 0.75: "#fde9c8", 0.5: "#f9c273", 0.0: "#ee8f4a"}
 
 # In points.
 _WIDTH, _BOX_WIDTH, _BOX_HEIGHT, _PITCH = 320, 184, 32, 46
-_TERMINAL_HEIGHT = 18
+_TERMINAL_HEIGHT, _NAME_WIDTH = 18, 142
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Flow:
 
     The start of a case is the place before the first activity, and its end the one after the last.
     """
+    coverage: float
+    """The share of the log's events that are of these activities."""
 
 
 def main_flow(events: pl.DataFrame, running: pl.Series) -> Flow:
@@ -65,7 +67,8 @@ def main_flow(events: pl.DataFrame, running: pl.Series) -> Flow:
     )
     order = _straighten(shown, steps)
     places = _places(order)
-    return Flow(order, {(places[a], places[b]): times for a, b, times in steps})
+    coverage = events.select(activity.is_in(shown).mean()).item()
+    return Flow(order, {(places[a], places[b]): times for a, b, times in steps}, coverage)
 
 
 def _places(order: list[str]) -> dict[str | None, int]:
@@ -127,9 +130,11 @@ def _draw_activity(axes: Axes, place: int, activity: str, accuracy: float | None
     shade = "white" if accuracy is None else next(c for low, c in SHADES.items() if accuracy >= low)
     _draw_box(axes, place, _BOX_HEIGHT, shade, rounding=5)
     inset, y = _BOX_WIDTH / 2 - 7, place * _PITCH
-    capitals = sum(map(str.isupper, activity)) / max(len(activity), 1)
-    name = wording.fitted(activity, width=round(29 - 9 * capitals), lines=2)
-    axes.text(-inset, y, name, va="center")
+    name = axes.text(-inset, y, "", va="center", size=8.5)
+    for characters in range(32, 8, -2):
+        name.set_text(wording.fitted(activity, characters, lines=2))
+        if name.get_window_extent().width * 72 / axes.figure.dpi <= _NAME_WIDTH:
+            break
     axes.text(inset, y, wording.percent(accuracy, 0), va="center", ha="right", weight="bold")
 
 
