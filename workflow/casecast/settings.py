@@ -122,6 +122,13 @@ class Learning(Settings):
     """Where to train; auto takes a GPU when there is one."""
 
 
+class Fitting(LogOptions, Learning):
+    """What `casecast fit` takes."""
+
+    features: Features = "Full"
+    """The feature set."""
+
+
 class Study(Splitting, Learning):
     logs: list[Log] = Field(min_length=1)
     """The event logs."""

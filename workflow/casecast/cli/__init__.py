@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from casecast.cli import inspect, run
+from casecast.cli import forecast, inspect, run
 from casecast.errors import CasecastError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ def _commands() -> None:
 
 app.command(context_settings=run.PASS_ON_UNKNOWN_FLAGS)(run.run)
 app.command()(inspect.inspect)
+app.command()(forecast.fit)
+app.command()(forecast.predict)
 
 
 def main() -> None:

@@ -48,6 +48,7 @@ class Batches:
         self._packed = np.concatenate(
             [pack(examples, steps, lanes, random) for _ in range(recipe.epochs)]
         )
+        self._blinding = recipe.blind_share / examples.sizes.mean()
         self._table_rows = self._most_rows()
 
     def __len__(self) -> int:
@@ -80,6 +81,12 @@ class Batches:
             kept = self._keep((*events.shape, self._slot_fields[-1] + 1), share)
             kept[..., 0] = True
             weights *= kept[..., self._slot_fields]
+        starts = examples.lengths[events] == 1
+        if self._blinding:
+            steps = np.arange(len(events))[:, None]
+            blinded = self._random.random(events.shape) < self._blinding
+            since_blinded, since_start = np.maximum.accumulate(steps * [blinded, starts], axis=1)
+            weights[since_blinded > since_start, 1:] = 0
         dropout = None
         if share := self._recipe.dropout:
             units = self._network.hidden + self._network.embedding
@@ -88,7 +95,6 @@ class Batches:
         if examples.answers is not None:
             answers = np.where(real[..., None], examples.answers[events], np.int8(-1))
         labels = np.where(real & examples.scored[events], examples.labels[events], -1)
-        starts = examples.lengths[events] == 1
         return Batch(rows, places[columns], weights, starts, labels, answers, dropout)
 
     def _keep(self, shape: tuple[int, ...], dropped: float) -> Bool[np.ndarray, "..."]:

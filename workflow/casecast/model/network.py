@@ -1,7 +1,7 @@
 """The recurrent network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import flax.linen as nn
@@ -14,6 +14,8 @@ from casecast.model.cells import CELLS, Cell
 Parameters = dict[str, Any]
 Recur = Callable[[int, Cell, Array, Array], Array]
 """Takes a layer's number, cell, kernel and gate inputs, and returns its states."""
+
+_OF_FLAX = ("parent", "name")
 
 TABLE = "table"
 """The parameter that has a row for each column of the input vector."""
@@ -55,6 +57,11 @@ class Network(nn.Module):
 
     def _get(self, name: str) -> Array:
         return self.get_variable("params", name)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The arguments that make this network."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _OF_FLAX}
 
     @property
     def state_size(self) -> int:

@@ -25,6 +25,8 @@ class Recipe:
     patience: int | None
     """Training stops after this many validations without a better state."""
     calibrated: bool
+    blind_share: float = 0.0
+    """About this share of cases is known by its activities alone from some event on."""
 
 
 PAPER = Recipe(

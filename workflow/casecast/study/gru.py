@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,7 +10,6 @@ from jaxtyping import Float
 from casecast.errors import CasecastError
 from casecast.features.splits import SAMPLE_PER_VALIDATION
 from casecast.features.tensors import Part, Tensors
-from casecast.files import read_arrays, write_arrays
 from casecast.model.batches import Batches
 from casecast.model.cases import Examples
 from casecast.model.devices import CompileClock, find_device
@@ -22,6 +20,7 @@ from casecast.model.training import Progress, Training, train
 from casecast.model.validation import Validator
 from casecast.settings import Learning
 from casecast.study.fit import Fit
+from casecast.study.networks import load_network, save_network  # noqa: F401
 
 _SHAPE = ("cell", "layers", "hidden", "embedding", "readout")
 
@@ -94,13 +93,3 @@ def predict(trained: TrainedNetwork, part: Part) -> Float[np.ndarray, "prefixes 
     """The probability of each class after each scored prefix."""
     outputs = logits(trained, Examples(**vars(part)), np.flatnonzero(part.scored))
     return np.exp(log_softmax(outputs[:, : trained.network.classes]))
-
-
-def save_network(trained: TrainedNetwork, path: Path) -> None:
-    names = ("width", "classes", "questions", *_SHAPE)
-    write_arrays(path, trained.parameters, {name: getattr(trained.network, name) for name in names})
-
-
-def load_network(path: Path) -> TrainedNetwork:
-    parameters, shape = read_arrays(path)
-    return TrainedNetwork(Network(**shape), jax.device_put(parameters))

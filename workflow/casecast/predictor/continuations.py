@@ -1,0 +1,57 @@
+"""The likeliest way from a prefix to the end of its case, by beam search."""
+
+from collections.abc import Callable
+
+import numpy as np
+from jaxtyping import Float, Int
+
+BEAM = 4
+_BLOCK = 2048
+
+LogProbabilities = Float[np.ndarray, "prefixes classes"]
+Step = Callable[[np.ndarray, Int[np.ndarray, " prefixes"]], tuple[LogProbabilities, np.ndarray]]
+"""Takes states and a class to append to each; returns what comes next, and the new states."""
+
+
+def continuations(
+    following: LogProbabilities, states: np.ndarray, step: Step, end: int, longest: int
+) -> list[list[int]]:
+    """For each prefix, the classes up to and including `end`, or `longest` if it never comes."""
+    return [
+        path
+        for at in range(0, len(states), _BLOCK)
+        for path in _search(
+            following[at : at + _BLOCK], states[at : at + _BLOCK], step, end, longest
+        )
+    ]
+
+
+def _search(
+    following: LogProbabilities, states: np.ndarray, step: Step, end: int, longest: int
+) -> list[list[int]]:
+    found: list[list[int]] = [[] for _ in states]
+    best = np.full(len(states), -np.inf)
+    # The paths of each prefix whose search is still open, and their log probabilities.
+    open_, paths = np.arange(len(states)), np.zeros((len(states), 1, 0), int)
+    scores = following[:, None].copy()
+    while True:
+        leader, ended = scores[..., end].argmax(axis=1), scores[..., end].max(axis=1)
+        for row in np.flatnonzero(ended > best[open_]):
+            found[open_[row]] = [*paths[row, leader[row]].tolist(), end]
+            best[open_[row]] = ended[row]
+        scores[..., end] = -np.inf
+        flat = scores.reshape(len(scores), -1)
+        # A path only gets less likely, so none that is behind a finished one can win.
+        rows = np.flatnonzero(flat.max(axis=1) > best[open_])[:, None]
+        if not len(rows) or paths.shape[2] == longest:
+            break
+        chosen = np.argsort(-flat[rows[:, 0]], axis=1, kind="stable")[:, :BEAM]
+        parents, classes = np.divmod(chosen, scores.shape[2])
+        before = states[(rows * scores.shape[1] + parents).ravel()]
+        following, states = step(before, classes.ravel())
+        open_ = open_[rows[:, 0]]
+        paths = np.concatenate([paths[rows, parents], classes[..., None]], axis=2)
+        scores = flat[rows, chosen][..., None] + following.reshape(*chosen.shape, -1)
+    for row in rows[:, 0]:
+        found[open_[row]] = found[open_[row]] or paths[row, 0].tolist()
+    return found

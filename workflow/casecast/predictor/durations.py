@@ -1,0 +1,67 @@
+"""Durations as survival curves.
+
+Time is cut into ranges, and the network answers for each: "if it lasts until this range, does it
+end within it?" A case that is still running answers for the ranges that it has outlasted, so
+it teaches without bias. The curve gives any quantile, however long a case has been idle.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+_SHARES = np.concatenate([np.arange(1, 24) / 24, [0.98, 0.995, 1]])
+_INSTANT = 1.0
+"""The first range, in seconds, holds the events that share a time stamp."""
+
+Seconds = Float[np.ndarray, " prefixes"]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    ends: list[float]
+    """In seconds. The first range begins at 0."""
+
+    @classmethod
+    def fit(cls, durations: Seconds) -> Self:
+        longer = durations[durations > _INSTANT]
+        ends = np.quantile(longer, _SHARES, method="higher") if len(longer) else []
+        return cls([_INSTANT, *np.unique(ends).tolist()])
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def answers(
+        self, durations: Seconds, ended: Bool[np.ndarray, " prefixes"]
+    ) -> Int[np.ndarray, "prefixes ranges"]:
+        """1, 0 or -1 (not known) for each range. Where not `ended`, a duration is a lower bound."""
+        ends = np.array(self.ends)
+        middles = ends - np.diff(ends, prepend=0) / 2
+        outlasted = np.where(
+            ended, np.searchsorted(ends, durations), np.searchsorted(middles, durations)
+        )
+        outlasted = np.where(np.isnan(durations), -1, outlasted)[:, None]
+        ranges = np.arange(len(ends))
+        answers = (ranges < outlasted).astype(np.int8) - 1
+        answers[(ranges == outlasted) & ended[:, None]] = 1
+        return answers
+
+    def quantiles(
+        self,
+        logits: Float[np.ndarray, "prefixes ranges"],
+        shares: Float[np.ndarray, "prefixes quantiles"],
+        idle: Seconds,
+    ) -> Float[np.ndarray, "prefixes quantiles"]:
+        """How many more seconds each share of such prefixes takes, having already taken `idle`."""
+        # The hazard is constant within a range. Past the last, half of its end is the mean wait.
+        edges = np.array([0, *self.ends, 1.5 * self.ends[-1]])
+        hazards = np.column_stack([np.logaddexp(0, logits) + 1e-9, np.ones(len(logits))])
+        total = np.cumsum(hazards, axis=1) - hazards
+        rates, rows = hazards / np.diff(edges), np.arange(len(logits))
+        now = np.minimum(np.searchsorted(edges, idle, side="right") - 1, len(self))
+        spent = total[rows, now] + rates[rows, now] * (idle - edges[now])
+        goal = spent[:, None] - np.log1p(-shares)
+        then = (total[:, None, 1:] < goal[..., None]).sum(axis=2)
+        reached = edges[then] + (goal - total[rows[:, None], then]) / rates[rows[:, None], then]
+        return np.maximum(reached - idle[:, None], 0)

@@ -1,0 +1,42 @@
+"""Fitting a forecaster to the training and validation cases of a fold."""
+
+from dataclasses import replace
+
+from casecast.features.clustering import fit_clusters
+from casecast.features.encoding import fit_encoder
+from casecast.features.feature_sets import FeatureSet
+from casecast.features.selection import Attributes
+from casecast.features.splits import Fold
+from casecast.features.tensors import build_tensors
+from casecast.model.training import Progress
+from casecast.predictor.forecaster import Forecaster
+from casecast.predictor.questions import Questions
+from casecast.settings import Clusterer, Learning
+from casecast.study.gru import choose_recipe, fit_network
+
+BLIND_SHARE = 0.25
+"""About this share of training cases goes on by activities alone, as a continuation does."""
+LONGEST_CONTINUATION = 200
+
+
+def fit_forecaster(
+    fold: Fold,
+    attributes: Attributes,
+    features: FeatureSet,
+    outcomes: list[str],
+    learning: Learning,
+    clusterer: Clusterer = "builtin",
+    progress: Progress | None = None,
+) -> Forecaster:
+    train, clusters, labels = fold.part("train"), None, None
+    if features.clusters:
+        clustering = fit_clusters(fold, attributes, features, learning.seed, clusterer)
+        clusters, labels = clustering.clusters, clustering.labels
+    encoder = fit_encoder(train, features, attributes, clusters)
+    tensors = build_tensors(fold, encoder, labels)
+    questions = Questions.fit(train, outcomes)
+    recipe = replace(choose_recipe(learning, tensors), blind_share=BLIND_SHARE)
+    answers = questions.answers(train)
+    training = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress)
+    longest = min(int(tensors.train.lengths.max()), LONGEST_CONTINUATION)
+    return Forecaster(encoder, clusters, training.best, questions, longest)

@@ -1,0 +1,109 @@
+"""The model that users hold: it forecasts cases, and is saved and loaded as one folder."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from casecast.errors import CasecastError
+from casecast.features.signals import prefix_lengths
+from casecast.features.vocabulary import Vocabulary
+from casecast.logs.event_log import EventLog
+from casecast.logs.read import read_log
+from casecast.logs.running import running_cases
+from casecast.logs.schema import ACTIVITY, TIME
+from casecast.logs.table import quoted
+from casecast.predictor import storage
+from casecast.predictor.forecaster import Forecaster
+from casecast.predictor.manifest import Manifest
+from casecast.predictor.moments import resolve, zone_of
+from casecast.predictor.table import forecast_table
+from casecast.settings import Reading, parse
+
+_LONG_AGO = datetime(1, 1, 1, tzinfo=UTC)
+"""As of before its last event, a case has not been idle at all."""
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    forecaster: Forecaster
+    manifest: Manifest
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        return cls(*storage.load(Path(folder)))
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model to `folder`. A model that is there stays whole until this one is."""
+        storage.save(self.forecaster, self.manifest, Path(folder))
+
+    def __repr__(self) -> str:
+        return f"<casecast model: {self.manifest.features}, from {self.manifest.cases:,} cases>"
+
+    @property
+    def quality(self) -> pl.DataFrame:
+        """How well such a model did on held-out cases, each figure beside a baseline's."""
+        return pl.DataFrame([figure.model_dump() for figure in self.manifest.quality])
+
+    def predict(
+        self, log: Any, as_of: datetime | str | None = None, **reading: Any
+    ) -> pl.DataFrame:
+        """Forecast each case of `log`, a path or a frame. The result has one row a case.
+
+        The forecast holds as of `as_of`: by default the log's latest time, or "last-event" for
+        each case's own. The log is read as the model's was, unless `reading` says otherwise.
+        """
+        return self.forecast(self.read(log, parse(Reading, reading)), as_of)
+
+    def read(self, source: Any, reading: Reading) -> EventLog:
+        return read_log(source, reading, layout=self.manifest.layout)
+
+    def forecast(self, log: EventLog, as_of: datetime | str | None = None) -> pl.DataFrame:
+        """`predict`, for a log that has been read."""
+        events = log.events
+        self._require_columns(events)
+        zone = zone_of(events, log.layout.timezone)
+        moment = resolve(as_of, events, zone)
+        if moment and as_of:
+            events = events.filter((events[TIME] <= moment).fill_null(True))
+            if events.is_empty():
+                raise CasecastError(f"No case of the log had started by {as_of}.")
+        table = forecast_table(self.forecaster, events, moment, zone)
+        running = running_cases(events, self.manifest.end_rule, moment or _LONG_AGO)
+        flags = table["case"].is_in(running.implode()).alias("running")
+        return table.hstack([flags, *self._count_new(events)])
+
+    @cached_property
+    def _known(self) -> dict[str, Vocabulary]:
+        return {name: Vocabulary(values) for name, values in self.manifest.known_values.items()}
+
+    def _require_columns(self, events: pl.DataFrame) -> None:
+        if missing := [name for name in self.forecaster.attributes if name not in events]:
+            raise CasecastError(
+                f"The model uses {quoted(missing)}, which the log does not have. Export it too, "
+                "or fit a model without it (`exclude`, --exclude)."
+            )
+        if self.forecaster.questions.timed and events[TIME].is_null().all():
+            raise CasecastError(
+                f"The model uses times, from {quoted(self.manifest.layout.time)}, and the log has "
+                "none. Export them too, or name their column (`time`, --time)."
+            )
+
+    def _count_new(self, events: pl.DataFrame) -> list[pl.Series]:
+        """For each case, how many of its activities and values the model's log did not have."""
+        new = {
+            name: (known.codes(events[name]) < 0) & events[name].is_not_null().to_numpy()
+            for name, known in self._known.items()
+        }
+        activities = new.pop(ACTIVITY)
+        values = sum(new.values(), np.zeros(events.height, int))
+        starts = np.flatnonzero(prefix_lengths(events) == 1)
+        return [
+            pl.Series(name, np.add.reduceat(counts, starts, dtype=np.int64))
+            for name, counts in (("new_activities", activities), ("new_values", values))
+        ]

@@ -1,0 +1,142 @@
+"""How good a forecaster is on a fold's test cases, each figure beside a simple baseline's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import DamerauLevenshtein
+
+from casecast.features.signals import DAY, seconds
+from casecast.features.splits import Fold
+from casecast.features.vocabulary import Vocabulary
+from casecast.logs.schema import ACTIVITY, END, TIME
+from casecast.predictor.continuations import continuations
+from casecast.predictor.forecaster import Forecast, Forecaster
+from casecast.predictor.manifest import Figure
+from casecast.predictor.questions import Future
+from casecast.study.ngram import NGram, contexts_of
+
+MOST_PREFIXES = 100_000
+MOST_CONTINUATIONS = 2_000
+SLOW = 0.9
+"""A slow case takes longer than this share of the finished ones."""
+_BY_ACTIVITY = "by last activity"
+_VALUE = pl.col("value")
+
+
+def assess(forecaster: Forecaster, fold: Fold, seed: int) -> list[Figure]:
+    """Each prefix is forecast as of its own last event."""
+    return list(_Assessment(forecaster, fold, seed).figures())
+
+
+class _Assessment:
+    def __init__(self, forecaster: Forecaster, fold: Fold, seed: int) -> None:
+        self.forecaster, self.fold, self.future = forecaster, fold, Future.of(fold)
+        prefixes, self.classes = fold.prefixes, Vocabulary(forecaster.encoder.classes)
+        self.activities = self.classes.codes(fold.events[ACTIVITY])
+        self.labels = self.classes.codes(prefixes["next"])
+        self.contexts = contexts_of(self.activities, prefixes["length"].to_numpy())
+        self.train, validation, test = (
+            np.flatnonzero((prefixes["part"] == part) & prefixes["scored"])
+            for part in ("train", "validation", "test")
+        )
+        self.test = np.random.default_rng(seed).permutation(test)[:MOST_PREFIXES]
+        ngram = NGram.fit(self.contexts[self.train], self.labels[self.train], len(self.classes))
+        self.ngram, _ = ngram.pruned(self.contexts[validation], self.labels[validation])
+
+    def figures(self) -> Iterator[Figure]:
+        test, future = self.test, self.future
+        forecast = self.forecaster.forecast(self.fold.events, test, np.zeros(len(test)))
+        guesses = forecast.log_probabilities, self.ngram.predict(self.contexts[test])
+        hits = (np.mean(guess.argmax(axis=1) == self.labels[test]) for guess in guesses)
+        yield Figure.of("Next activity: accuracy", hits, "n-gram", "share", len(test))
+
+        # Among cases that started lately, only the quick ones have finished. They are left out.
+        settled = np.flatnonzero(future.finished[test] & self._had_time()[test])
+        if not len(settled):
+            return
+        yield self._similarity(forecast, settled[:MOST_CONTINUATIONS])
+        if self.forecaster.questions.timed:
+            yield from self._durations(forecast, settled)
+        for number, activity in enumerate(self.forecaster.questions.outcomes):
+            occurs = future.still_occurs(self.fold.events, activity)
+            actual, rows = occurs[test[settled]], test[settled]
+            if 0 < actual.sum() < len(actual):
+                usual = self._by_last_activity(occurs, future.finished, rows, _VALUE.mean())
+                areas = (_auc(actual, p) for p in (forecast.outcomes[settled, number], usual))
+                name = f"{activity} still occurs: AUC"
+                yield Figure.of(name, areas, f"share {_BY_ACTIVITY}", "", len(rows))
+
+    def _had_time(self) -> np.ndarray:
+        """Whether the log goes on long enough, after a case's start, for a slow case to finish."""
+        if not self.forecaster.questions.timed or not self.future.finished.any():
+            return self.future.finished
+        time, lengths = seconds(self.fold.events[TIME]), self.fold.prefixes["length"].to_numpy()
+        start = time[np.arange(len(time)) + 1 - lengths]
+        durations = (time[self.future.last] - start)[self.future.finished & (lengths == 1)]
+        return start + np.quantile(durations, SLOW) <= time.max()
+
+    def _similarity(self, forecast: Forecast, chosen: np.ndarray) -> Figure:
+        def step(contexts: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            contexts = np.column_stack([added, contexts[:, :-1]])
+            return following(contexts), contexts
+
+        def following(contexts: np.ndarray) -> np.ndarray:
+            return np.log(self.ngram.predict(contexts) + 1e-30)
+
+        rows, end = self.test[chosen], self.classes.values.index(END)
+        actual = [self.labels[row : self.future.last[row] + 1].tolist() for row in rows]
+        contexts, longest = self.contexts[rows], self.forecaster.longest
+        ours = self.forecaster.continuations(
+            forecast.log_probabilities[chosen], forecast.states[chosen]
+        )
+        theirs = continuations(following(contexts), contexts, step, end, longest)
+        similarities = (
+            np.mean(list(map(DamerauLevenshtein.normalized_similarity, paths, actual)))
+            for paths in (ours, theirs)
+        )
+        name = "Continuation: Damerau-Levenshtein similarity"
+        return Figure.of(name, similarities, "n-gram", "", len(rows))
+
+    def _durations(self, forecast: Forecast, chosen: np.ndarray) -> Iterator[Figure]:
+        future, rows = self.future, self.test[chosen]
+
+        def error(
+            name: str, truth: np.ndarray, known: np.ndarray, ours: np.ndarray, at: np.ndarray
+        ) -> Figure:
+            usual = self._by_last_activity(truth, known, at, _VALUE.median())
+            errors = (np.abs(guess - truth[at]).mean() / DAY for guess in (ours, usual))
+            return Figure.of(name, errors, f"median {_BY_ACTIVITY}", "days", len(at))
+
+        if (going_on := future.followed[rows]).any():
+            gaps, name = forecast.gap[chosen][going_on], "Next event: mean absolute error"
+            yield error(name, future.gap, future.followed, gaps, rows[going_on])
+
+        remaining = np.nan_to_num(future.remaining)
+        low, median, high = forecast.remaining[chosen].T
+        yield error("Remaining time: mean absolute error", remaining, future.finished, median, rows)
+        bounds = (_VALUE.quantile(share) for share in (0.1, 0.9))
+        usual = [self._by_last_activity(remaining, future.finished, rows, q) for q in bounds]
+        covered = (
+            np.mean((lower <= remaining[rows]) & (remaining[rows] <= upper))
+            for lower, upper in ((low, high), usual)
+        )
+        name = "Remaining time: coverage of the 80% interval"
+        yield Figure.of(name, covered, f"quantiles {_BY_ACTIVITY}", "share", len(rows))
+
+    def _by_last_activity(
+        self, values: np.ndarray, known: np.ndarray, rows: np.ndarray, statistic: pl.Expr
+    ) -> np.ndarray:
+        """For `rows`, a statistic of the training prefixes that end in the same activity."""
+        taught = self.train[known[self.train]]
+        seen = pl.DataFrame({"value": values[taught] * 1.0, "activity": self.activities[taught]})
+        found = np.full(len(self.classes) + 1, seen.select(statistic).item() or 0.0)
+        groups = seen.group_by("activity").agg(statistic)
+        found[groups["activity"]] = groups["value"]
+        return found[self.activities[rows]]
+
+
+def _auc(actual: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a prefix with the outcome scores above one without; ties count half."""
+    ranks, positives = pl.Series(scores).rank().to_numpy(), actual.sum()
+    return (ranks[actual].mean() - (positives + 1) / 2) / (len(actual) - positives)

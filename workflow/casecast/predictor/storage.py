@@ -1,0 +1,107 @@
+"""A model's folder.
+
+`model.json` names the other files, whose names hold their checksums. It is replaced last, in one
+step, so the folder holds a whole model at every moment and files of the user's are left alone.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from casecast.errors import CasecastError
+from casecast.features.clusters import Clusters
+from casecast.features.encoding import Encoder
+from casecast.files import read_json, write_json
+from casecast.predictor.durations import Ranges
+from casecast.predictor.forecaster import Forecaster
+from casecast.predictor.manifest import Manifest
+from casecast.predictor.questions import Questions
+from casecast.study.networks import load_network, save_network
+
+FORMAT = 1
+INDEX = "model.json"
+_PARTS = ("encoder.json", "network.safetensors", "clusters.safetensors")
+
+
+def check_target(folder: Path) -> None:
+    """Refuse a place where saving would replace anything but a model."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise CasecastError(f"Cannot save a model as {folder}: a file is in the way of its folder.")
+    if (folder / INDEX).exists() and not any(folder.glob(f"*-{_PARTS[0]}")):
+        raise CasecastError(f"{folder / INDEX} is not a casecast model's. Choose another folder.")
+
+
+def save(forecaster: Forecaster, manifest: Manifest, folder: Path) -> None:
+    check_target(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    writers: list[Callable[[Path], None]] = [
+        forecaster.encoder.save,
+        lambda path: save_network(forecaster.trained, path),
+        *([forecaster.clusters.save] if forecaster.clusters else []),
+    ]
+    files = {}
+    with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        for part, write in zip(_PARTS, writers, strict=False):
+            write(path := Path(scratch, part))
+            files[part] = path.replace(folder / _name(path, part)).name
+    index = {"format": FORMAT, "files": files, **manifest.model_dump(mode="json")}
+    heads = {"questions": asdict(forecaster.questions), "longest": forecaster.longest}
+    write_json(folder / INDEX, index | heads)
+    for part in _PARTS:
+        for path in folder.glob(f"*-{part}"):
+            if path.name not in files.values() and path.name == _name(path, part):
+                path.unlink()
+
+
+def load(folder: Path) -> tuple[Forecaster, Manifest]:
+    if not (folder / INDEX).is_file():
+        raise CasecastError(
+            f"{folder} is not a model: it has no {INDEX}. `casecast fit` makes one."
+        )
+    try:
+        return _load(folder)
+    except CasecastError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _damaged(folder, f"{INDEX} is not as it was saved") from error
+
+
+def _load(folder: Path) -> tuple[Forecaster, Manifest]:
+    index = read_json(folder / INDEX)
+    if (found := index.pop("format")) > FORMAT:
+        raise CasecastError(
+            f"The model {folder} is in format {found}, from a newer casecast. "
+            f"This one reads up to format {FORMAT}: upgrade it."
+        )
+    paths = {part: folder / Path(name).name for part, name in index.pop("files").items()}
+    for part, path in paths.items():
+        if not path.is_file():
+            raise _damaged(folder, f"{path.name} is missing")
+        if path.name != _name(path, part):
+            raise _damaged(folder, f"{path.name} does not match its checksum")
+    encoder, network, clusters = _PARTS
+    asked = index.pop("questions")
+    forecaster = Forecaster(
+        Encoder.load(paths[encoder]),
+        Clusters.load(paths[clusters]) if clusters in paths else None,
+        load_network(paths[network]),
+        Questions(Ranges(**asked["gap"]), Ranges(**asked["remaining"]), asked["outcomes"]),
+        int(index.pop("longest")),
+    )
+    if len(forecaster.questions) != forecaster.trained.network.questions:
+        raise _damaged(folder, f"{INDEX} does not fit the network")
+    return forecaster, Manifest(**index)
+
+
+def _name(path: Path, part: str) -> str:
+    content = path.read_bytes()
+    if part.endswith(".json"):
+        # Git on Windows changes the line ends of a text file.
+        content = content.replace(b"\r\n", b"\n")
+    return f"{hashlib.sha256(content).hexdigest()[:16]}-{part}"
+
+
+def _damaged(folder: Path, cause: str) -> CasecastError:
+    return CasecastError(f"The model {folder} is damaged: {cause}. Copy it again, or fit anew.")

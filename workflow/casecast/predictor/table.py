@@ -1,0 +1,58 @@
+"""The forecast as users get it: one row a case."""
+
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from casecast.features.signals import DAY, prefix_lengths, seconds
+from casecast.logs.schema import ACTIVITY, CASE, END, TIME
+from casecast.predictor.forecaster import Forecaster
+
+LIKELIEST = 3
+THEN = " > "
+"""Stands between the activities of a continuation."""
+
+
+def last_rows(events: pl.DataFrame) -> np.ndarray:
+    return np.flatnonzero(np.roll(prefix_lengths(events), -1) == 1)
+
+
+def forecast_table(
+    forecaster: Forecaster, events: pl.DataFrame, moment: datetime | None, zone: str
+) -> pl.DataFrame:
+    rows = last_rows(events)
+    last = seconds(events[TIME])[rows]
+    now = last if moment is None else np.where(np.isnan(last), np.nan, moment.timestamp())
+    forecast = forecaster.forecast(events, rows, np.fmax(now - last, 0))
+    classes = forecaster.encoder.classes
+    names, following = pl.Series(classes), forecast.log_probabilities
+    ranking = np.argsort(-following, axis=1, kind="stable")[:, :LIKELIEST]
+    probabilities = np.exp(np.take_along_axis(following, ranking, axis=1).astype(np.float64))
+
+    columns = {"case": events[CASE].gather(rows)}
+    for rank in range(ranking.shape[1]):
+        suffix = f"_{rank + 1}" if rank else ""
+        columns[f"next_activity{suffix}"] = names.gather(ranking[:, rank])
+        columns[f"probability{suffix}"] = pl.Series(probabilities[:, rank])
+
+    # For a case without times, or with a model that learned none, these are empty.
+    due = np.where(ranking[:, 0] == classes.index(END), np.nan, now + np.ceil(forecast.gap))
+    columns["next_due"] = _times(due, zone)
+    low, median, high = np.where(np.isnan(now), np.nan, forecast.remaining.T / DAY)
+    for suffix, days in (("", median), ("_low", low), ("_high", high)):
+        columns[f"remaining_days{suffix}"] = pl.Series(days, nan_to_null=True)
+
+    paths = forecaster.continuations(following, forecast.states)
+    texts = [THEN.join(classes[step] for step in path) for path in paths]
+    columns["continuation"] = pl.Series(texts, dtype=pl.String)
+    for activity, chances in zip(forecaster.questions.outcomes, forecast.outcomes.T, strict=True):
+        columns[f"chance_{activity}"] = pl.Series(chances.astype(np.float64))
+    columns["last_activity"] = events[ACTIVITY].gather(rows)
+    columns["as_of"] = _times(now, zone)
+    return pl.DataFrame(columns)
+
+
+def _times(seconds: np.ndarray, zone: str) -> pl.Series:
+    microseconds = pl.Series(np.round(seconds * 1e6), nan_to_null=True).cast(pl.Int64)
+    return microseconds.cast(pl.Datetime("us", zone))
