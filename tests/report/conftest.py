@@ -24,7 +24,7 @@ from casecast.study.profiles import cluster_profiles
 
 SKILLS = {"ngram": 0.5, "None": 0.6, "Clust20": 0.7, "Raw": 0.8}
 NO_CASES = pl.Series([], dtype=pl.String)
-RECORD = {"versions": {"casecast": "1.2.3"}, "inputs": {}}
+RECORD = {"versions": {"casecast": "1.2.3"}, "checksums": {"orders": "c0ffee" * 10}}
 
 
 @dataclass(frozen=True)
