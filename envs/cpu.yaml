@@ -23,6 +23,7 @@ dependencies:
       - pyarrow==27.0.0
       - pyclustering==0.10.1.2
       - pydantic==2.14.4
+      - rapidfuzz==4.0.1
       - rich==15.0.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1

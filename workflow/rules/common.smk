@@ -182,7 +182,7 @@ def training(wildcards):
 
 
 def model_settings(wildcards):
-    options = log_options(wildcards, *READING, *SELECTION, "end_activities", "outcomes")
+    options = log_options(wildcards, *SELECTION, "end_activities", "outcomes")
     shared = study("attribute_threshold", "clusterer")
     return dict(shared, options=options, learning=learning())
 

@@ -24,6 +24,7 @@ class Watcher(logging.Filter):
         self.started = False
         self.errors: list[str] = []
         self.failed_logs: dict[int, Path] = {}
+        self.cluster_logs: list[str] = []
         self.rules: dict[int, str] = {}
         self.jobs = self.jobs_done = self.effort = self.effort_done = self.lines = 0
         self.began = time.monotonic()
@@ -47,6 +48,9 @@ class Watcher(logging.Filter):
                 self._finish(self.rules[fields["job_id"]])
             case LogEvent.JOB_ERROR if fields["log"]:
                 self.failed_logs[fields["jobid"]] = Path(fields["log"][0])
+                self.cluster_logs += fields["log"][1:]
+            case LogEvent.GROUP_ERROR:
+                self.cluster_logs += fields["aux_logs"]
             case LogEvent.ERROR:
                 self.errors.append(record.getMessage())
             case None if record.levelno == logging.WARNING:
@@ -79,14 +83,21 @@ class Watcher(logging.Filter):
         """Why the run failed: what its jobs said or, where none failed, what Snakemake said."""
         said: dict[str, Path] = {}
         for log in self.failed_logs.values():
-            text = log.read_text("utf-8", "replace") if log.is_file() else ""
-            if found := re.search(r"^Error: (.*)", text, re.MULTILINE | re.DOTALL):
+            if found := re.search(r"^Error: (.*)", _read(log), re.MULTILINE | re.DOTALL):
                 said.setdefault(found[1].strip(), log)
         if said:
             return "\n".join(f"{message}\n(from {log})" for message, log in said.items())
+        if self.cluster_logs:
+            log = Path(self.cluster_logs[-1])
+            lines = [line for line in _read(log).splitlines() if "error" in line.lower()]
+            return "\n".join(["A cluster job failed.", *lines[:10], f"(from {log})"])
         if self.failed_logs:
             logs = ", ".join(map(str, self.failed_logs.values()))
             return f"A job ended without a message, as when memory, time or disk runs out: {logs}"
         # Where in the rules an error was raised is of no use to whoever runs them.
         errors = (re.sub(r"^WorkflowError.*:\n", "", error) for error in self.errors)
         return "\n".join(errors).strip() or "The run was stopped. Run it again to finish it."
+
+
+def _read(log: Path) -> str:
+    return log.read_text("utf-8", "replace") if log.is_file() else ""

@@ -3,7 +3,7 @@ from typing import Any
 
 from casecast.files import read_json
 from casecast.logs.event_log import EventLog
-from casecast.predictor.fitting import fit_model
+from casecast.predictor.learn import fit_model
 from casecast.settings import Clusterer, Learning, LogOptions, parse
 
 

@@ -1,8 +1,21 @@
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from casecast.logs.export import write_csv
+import polars as pl
+
+from casecast.logs.event_log import EventLog
+from casecast.logs.schema import CASE, TIME
 from casecast.predictor.model import Model
+from casecast.predictor.output import write_forecast
+from casecast.steps.tables import read_parquet
 
 
 def run(events: Path, running: Path, model: Path, forecast: Path) -> None:
-    write_csv(Model.load(model).predict(events), forecast)
+    log = EventLog.load(events)
+    cases = read_parquet(running).to_series()
+    latest: Any = log.events[TIME].max()
+    # Where no case is running, the forecast of one event gives the empty table its columns.
+    asked = log.events.filter(pl.col(CASE).is_in(cases.implode())) if len(cases) else log.events[:1]
+    table = Model.load(model).forecast(replace(log, events=asked), latest)
+    write_forecast(table.head(len(cases)), asked, forecast)

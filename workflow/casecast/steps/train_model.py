@@ -7,7 +7,8 @@ from casecast.files import read_json
 from casecast.settings import Learning, parse
 from casecast.steps.folds import read_fold
 from casecast.steps.records import write_fit
-from casecast.study.gru import save_network, train_gru
+from casecast.study.gru import train_gru
+from casecast.study.networks import save_network
 
 
 def run(

@@ -5,7 +5,7 @@ from casecast.features.encoding import Encoder
 from casecast.steps.folds import read_fold
 from casecast.steps.tables import write_parquet
 from casecast.study.explain import attribute_worth
-from casecast.study.gru import load_network
+from casecast.study.networks import load_network
 
 
 def run(

@@ -11,10 +11,8 @@ rerun-incomplete: true
 #   slurm_account: my-account
 #   slurm_partition: batch
 
-# One Slurm job takes at most this many cores and GPUs, and runs its steps side by side on them.
-cores: 4
-resources: [gpu=1]
-set-resource-scopes: [gpu=local]
+# The executor runs a Slurm job's steps one after another, so more cores would lie idle.
+cores: 1
 
 # Most steps last seconds, so they share Slurm jobs.
 groups:
@@ -35,4 +33,4 @@ groups:
   - test_significance=conclude
   - record_provenance=conclude
   - write_report=conclude
-group-components: [train=8, conclude=100]
+group-components: [train=6, conclude=100]
