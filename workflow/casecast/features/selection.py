@@ -1,7 +1,6 @@
 """Which attributes a model may use, and why."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import polars as pl
@@ -9,7 +8,6 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.features.leaks import Future
 from casecast.logs.columns import matching, no_such_column
-from casecast.logs.export import original_text
 from casecast.logs.schema import ACTIVITY, STANDARD
 from casecast.logs.table import quoted
 from casecast.settings import Selection
@@ -42,11 +40,6 @@ class Attributes:
     def of(cls, table: pl.DataFrame) -> Self:
         names = table["attribute"]
         return cls(*(names.filter(table[use]).to_list() for use in ("selected", "usable", "case")))
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        table = pl.read_csv(Path(path).read_bytes(), schema=_SCHEMA)
-        return cls.of(table.with_columns(original_text(table["attribute"])))
 
 
 @dataclass(frozen=True)
@@ -109,6 +102,9 @@ def _useless(column: pl.Series, values: int, events: pl.DataFrame) -> str | None
         return "Empty."
     if values == 1 and not column.has_nulls():
         return "Has the same value on every event."
+    if column.dtype == pl.Float64 and values == len(column) >= _FEWEST_IDS:
+        counts_rows = (column.sort().diff() == 1).mean() > _ID_SHARE  # type: ignore[operator]
+        return "Numbers the events." if counts_rows else None
     if column.dtype != pl.String:
         return None
     if column.equals(events[ACTIVITY]):

@@ -16,15 +16,21 @@ from casecast.logs.event_log import Kind, Layout
 from casecast.logs.event_times import EventTimes
 from casecast.logs.schema import STANDARD
 from casecast.logs.table import Table, counted, distinct_names, quoted
-from casecast.logs.times import AmbiguousDatesError, clock_of, read_clock, to_utc
-from casecast.logs.values import Decimal, as_text, decimals_of, finite, to_numbers, without_blanks
+from casecast.logs.times import AmbiguousDatesError, clock_of, looks_dated, read_clock, to_utc
+from casecast.logs.values import (
+    Decimal,
+    as_text,
+    decimals_of,
+    finite,
+    odd_ones_out,
+    to_numbers,
+    without_blanks,
+)
 
 _NAMES_A_THING = re.compile(
     r"(^|:)org:|(^|[\W_])(id|code|key|resource|user|group|role|team|zip|postcode)$", re.IGNORECASE
 )
 """Resource 112 is somebody, not an amount."""
-_LOOKS_DATED = r"(?i)\d[-/.]\d\d?[-/.]\d|\d[ -][a-z]{3,9}[ -]\d\d|[a-z]{3} \d\d?, \d{4}"
-_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -37,9 +43,7 @@ class Typed:
 
 def name_attributes(columns: list[str], layout: Layout | None) -> dict[str, str]:
     """The column for each attribute's name, in the order of the names."""
-    names = [re.sub(r"^\(case\) ", "case:", column.strip()) or "column" for column in columns]
-    # Polars would take a name between ^ and $ for a pattern.
-    names = [name[1:] if re.fullmatch(r"(?s)\^.*\$", name) else name for name in names]
+    names = [re.sub(r"^\(case\) ", "case:", column.strip()) for column in columns]
     if layout:
         absent = {_bare(name): name for name in layout.kinds if name not in names}
         names = [n if n in layout.kinds else absent.pop(_bare(n), n) for n in names]
@@ -78,17 +82,22 @@ def type_attributes(
         typed = _convert(distinct, kinds[name], mark, times)
         column = table.frame[names[name]]
         column = column if order is None else column.gather(order)
-        if typed.dtype != distinct.dtype or not typed.equals(distinct):
-            column = column.replace_strict(distinct, typed, default=None, return_dtype=typed.dtype)
-        columns.append(column.alias(name))
-        if name in known and typed.has_nulls():
-            lost = without_blanks(as_text(distinct.filter(typed.is_null()))).drop_nulls()
-            if len(lost):
-                notes.append(
-                    f"Took {counted(len(lost), 'value')} of {quoted([name])} as missing, since "
-                    f"it held {kinds[name]}s when the model was fitted: {quoted(lost, 3)}."
-                )
+        columns.append(_replaced(column, distinct, typed).alias(name))
+        if name in known:
+            notes += _note_lost(name, kinds[name], distinct.filter(typed.is_null()))
+        elif name in candidates and not fit and len(odd := odd_ones_out(candidates[name])):
+            notes.append(f"Read {quoted([name])} as text, not numbers, for {quoted(odd, 3)}.")
     return Typed(columns, kinds, decimal, notes)
+
+
+def _note_lost(name: str, kind: Kind, unread: pl.Series) -> list[str]:
+    lost = without_blanks(as_text(unread)).drop_nulls()
+    if lost.is_empty():
+        return []
+    return [
+        f"Took {counted(len(lost), 'value')} of {quoted([name])} as missing, since it held "
+        f"{kind}s when the model was fitted: {quoted(lost, 3)}."
+    ]
 
 
 def check_lengths(table: Table, column: pl.Series) -> None:
@@ -98,6 +107,15 @@ def check_lengths(table: Table, column: pl.Series) -> None:
             f"A value of {quoted([column.name])} at {table.place(long)} is longer than "
             f"{limits.VALUE_LENGTH:,} characters, which is the limit. Export the log without it."
         )
+
+
+def _replaced(column: pl.Series, distinct: pl.Series, typed: pl.Series) -> pl.Series:
+    if typed.equals(distinct, check_dtypes=True):
+        return column
+    if distinct.is_empty():
+        return typed.clear(len(column))
+    codes, known = column.to_physical(), distinct.to_physical()
+    return codes.replace_strict(known, typed, default=None, return_dtype=typed.dtype)
 
 
 def _bare(name: str) -> str:
@@ -142,10 +160,9 @@ def _kind(name: str, distinct: pl.Series, all_numbers: bool, times: EventTimes) 
         return "text"
     if all_numbers:
         return "number"
-    if text.head(_SAMPLE).str.to_lowercase().is_in(["true", "false"]).all():
+    if text.str.contains("(?i)^(true|false)$").all():
         return "flag"
-    dated = text.head(_SAMPLE).str.contains(_LOOKS_DATED).all()
-    return "time" if dated and not _to_times(text, times).has_nulls() else "text"
+    return "time" if looks_dated(text) and not _to_times(text, times).has_nulls() else "text"
 
 
 def _convert(values: pl.Series, kind: Kind, decimal: Decimal, times: EventTimes) -> pl.Series:

@@ -20,7 +20,7 @@ from casecast.logs import limits
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.grid import HEAD_ROWS, find_header, to_table
-from casecast.logs.table import Table, check_width, counted, quoted
+from casecast.logs.table import Table, check_shape, counted, quoted
 from casecast.settings import Reading
 
 _SEPARATORS = ",;\t|"
@@ -77,7 +77,7 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     rows = _rows(chain(head[above:], lines), separator, above)
     _, header = next(rows)
     width = len(header)
-    check_width(width)
+    check_shape(width)
     places, batches, batch, short = array("Q"), [], [], []
     for place, row in rows:
         if len(row) != width:
@@ -92,6 +92,7 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
         places.append(place)
         batch.append(row)
         if len(batch) * width > _BATCH_CELLS:
+            check_shape(width, len(places))
             batches.append(_to_frame(batch, width))
             batch = []
     body = pl.concat([*batches, _to_frame(batch, width)], rechunk=False)

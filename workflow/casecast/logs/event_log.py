@@ -9,9 +9,16 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from casecast.files import atomic
+from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 Kind = Literal["text", "flag", "number", "time"]
 
+_TYPES: dict[Kind, pl.DataType] = {
+    "text": pl.String(),
+    "flag": pl.String(),
+    "number": pl.Float64(),
+    "time": pl.Datetime("us", "UTC"),
+}
 _METADATA_KEY = "casecast"
 
 
@@ -33,6 +40,11 @@ class Layout(BaseModel):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     kinds: dict[str, Kind] = {}
+
+    @property
+    def schema_of_events(self) -> pl.Schema:
+        standard = {CASE: pl.String, ACTIVITY: pl.String, TIME: _TYPES["time"], OFFSET: pl.Int32}
+        return pl.Schema(standard | {name: _TYPES[kind] for name, kind in self.kinds.items()})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The time of each event, from the columns that hold it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -8,11 +8,12 @@ from casecast.errors import CasecastError
 from casecast.logs.columns import matching, setting
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import OFFSET, TIME
-from casecast.logs.table import Table, quoted
-from casecast.logs.times import Clock, clock_of, offset_of, read_clock, to_utc
+from casecast.logs.table import Table, counted, quoted
+from casecast.logs.times import Clock, clock_of, looks_dated, offset_of, read_clock, to_utc
 from casecast.logs.values import as_text, without_blanks
 from casecast.settings import Reading
 
+_ISO_DATE = r"^\d{4}-\d\d-\d\d[T ]"
 _TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"
 """Excel gives a time of day the date on which its calendar starts."""
 
@@ -32,7 +33,9 @@ def read_event_times(
     table: Table, columns: list[str], reading: Reading, layout: Layout | None
 ) -> EventTimes:
     timezone = _checked(reading.timezone or (layout.timezone if layout else None))
-    columns = _with_date(table.frame, columns)
+    if not columns and (layout is None or layout.time):
+        columns = _dated_column(table.frame)
+    columns = _with_partner(table.frame, columns)
     values = _joined(table.frame, columns)
     if values.null_count() == len(values):
         note = (
@@ -57,6 +60,9 @@ def read_event_times(
             f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
         )
     if timezone:
+        later = clock.local.dt.replace_time_zone(timezone, ambiguous="latest", non_existent="null")
+        if twice := int((bare & (later.to_physical() != instants.to_physical())).sum()):
+            notes.append(f"Took {counted(twice, 'time')} in a repeated autumn hour as the first.")
         offsets = offset_of(instants.dt.convert_time_zone(timezone))
     elif OFFSET in table.frame and columns == [TIME]:
         offsets = table.frame[OFFSET].cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
@@ -80,16 +86,36 @@ def _checked(timezone: str | None) -> str | None:
     return timezone
 
 
-def _with_date(frame: pl.DataFrame, columns: list[str]) -> list[str]:
-    """Add the column of dates to one that holds only times of day: "End Date" to "End Time"."""
-    if len(columns) != 1 or frame[columns[0]].dtype == pl.Datetime:
+def _dated_column(frame: pl.DataFrame) -> list[str]:
+    """Where no name is a usual one, the column that gives most events a date."""
+    dated = [
+        column.name
+        for column in frame
+        if not column.name.startswith(("case:", "(case) "))
+        and looks_dated(column)
+        and as_text(column).count() > frame.height / 2
+    ]
+    if dated[1:]:
+        raise CasecastError(
+            f"The time could be in any of the columns {quoted(dated)}. Choose one with "
+            f"{setting('time')}: of a start and a completion, the completion."
+        )
+    return dated
+
+
+def _with_partner(frame: pl.DataFrame, columns: list[str]) -> list[str]:
+    """Pair a column of dates with one of times of day, as "End Date" with "End Time"."""
+    if len(columns) != 1:
         return columns
     name = columns[0].casefold()
-    for partner in (name.replace("time", "date"), "date"):
-        date = matching(partner, frame.columns)
-        if date and date != columns[0]:
-            of_day = as_text(frame[columns[0]]).str.contains(_TIME_OF_DAY)
-            return [date, *columns] if of_day.any() else columns
+    for date, time in (
+        (name.replace("time", "date"), name),
+        ("date", name),
+        (name, name.replace("date", "time")),
+    ):
+        pair = [column for part in (date, time) if (column := matching(part, frame.columns))]
+        if len(set(pair)) == 2 and as_text(frame[pair[1]]).str.contains(_TIME_OF_DAY).any():
+            return pair
     return columns
 
 
@@ -114,10 +140,9 @@ def _read(values: pl.Series, reading: Reading, layout: Layout | None) -> tuple[C
         if clock.local.null_count() == values.null_count():
             return clock, layout.time_format
     clock = read_clock(values, reading.time_format, layout.date_format if layout else None)
-    if reading.time_format and clock.local.null_count() == len(values):
-        # Settings made for a CSV export still fit the same log as XES or as a workbook.
-        if values.str.contains(r"^\d{4}-\d\d-\d\d[T ]").all():
-            return replace(read_clock(values, None, None), date_format=None), None
+    # Settings made for a CSV export still fit the same log as XES or as a workbook.
+    if reading.time_format and not clock.local.count() and values.str.contains(_ISO_DATE).all():
+        return read_clock(values, None, None), None
     return clock, reading.time_format
 
 

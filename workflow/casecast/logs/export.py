@@ -1,5 +1,6 @@
 """Writing tables for other programs."""
 
+import gzip
 import re
 from pathlib import Path
 
@@ -7,8 +8,7 @@ import polars as pl
 
 from casecast.files import atomic
 
-# Quotes before the sign are matched too, so that taking one off gives the text back exactly.
-_FORMULA = r"^'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
@@ -20,20 +20,16 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
         pl.DataFrame(columns).write_csv(file)
 
 
-def original_text(written: pl.Series) -> pl.Series:
-    """The text that `write_csv` was given."""
-    return written.str.replace(f"^'({_FORMULA[1:]})", "$1")
-
-
 def write_xes(events: pl.DataFrame, path: Path) -> None:
     """Write an event table as XES, gzipped if the name ends in .gz.
 
     Columns that start with "case:" become attributes of traces.
     """
-    from casecast.logs.pm4py_engine import export
+    from casecast.logs.pm4py_engine import serialise
 
+    xml = serialise(events)
     with atomic(Path(path)) as scratch:
-        export(events, scratch)
+        scratch.write_bytes(gzip.compress(xml, mtime=0) if scratch.suffix == ".gz" else xml)
 
 
 def _harmless(column: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """Telling a file's format by its content, and reading it into a table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from casecast.errors import CasecastError
@@ -49,7 +50,19 @@ def read_file(path: Path, reading: Reading, reader: Reader, layout: Layout | Non
             return read_delimited(stream, reading, layout)
         table = read_xes(stream)
     if reader == "pm4py":
-        from casecast.logs.pm4py_engine import read_again
-
-        return read_again(path, table)
+        return _read_with_pm4py(path, table)
     return table
+
+
+def _read_with_pm4py(path: Path, checked: Table) -> Table:
+    """Take the values from pm4py, and from the strict reader only its checks and line numbers."""
+    from casecast.logs.pm4py_engine import parse
+
+    with unpacked(path) as stream:
+        frame = parse(stream)
+    if frame.height != checked.frame.height:
+        raise CasecastError(
+            f"pm4py finds {frame.height:,} of its {checked.frame.height:,} events. "
+            "Use `reader: builtin`."
+        )
+    return replace(checked, frame=frame)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.table import Table, check_width, distinct_names, quoted
+from casecast.logs.table import Table, check_shape, distinct_names, quoted
 
 
 def read_parquet(content: bytes) -> Table:
@@ -29,7 +29,7 @@ def from_frame(source: Any) -> Table:
         )
     if frame.is_empty():
         raise CasecastError("It holds no events: the table has no rows.")
-    check_width(frame.width)
+    check_shape(frame.width, frame.height)
 
     places = pl.Series(range(1, frame.height + 1))
     schema = frame.schema
@@ -50,11 +50,13 @@ def _from_pandas(source: Any) -> pl.DataFrame:
 
 
 def _column(values: Any) -> pl.Series:
-    if values.dtype.kind in "iufb" and isinstance(values.dtype.type(0).item(), int | float):
-        if not values.hasnans:
-            return pl.Series(values.to_numpy())
-        return pl.Series(values.to_numpy(object, na_value=None).tolist())
-    # Times pass as text too, which keeps their offsets whatever the kind of zone.
-    texts = values.astype(str).to_numpy(object).copy()
+    if values.dtype.kind in "iufb":
+        return pl.Series(values.to_numpy(object, na_value=None).tolist(), strict=False)
+    if values.dtype.kind == "m":
+        return _column(values.dt.total_seconds())
+    if values.dtype.kind == "M" and str(getattr(values.dtype, "tz", "")) == "UTC":
+        return pl.Series(values.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    # Other times pass as text, which keeps their offsets whatever the kind of zone.
+    texts = values.astype(str).to_numpy(object, copy=True)
     texts[values.isna().to_numpy()] = None
     return pl.Series(texts.tolist(), dtype=pl.String)

@@ -7,6 +7,10 @@ VALUE_LENGTH = 1_000_000
 RECORD_LENGTH = 8_000_000
 """Bytes in one XML tag or comment, or characters in one line of a table."""
 COLUMNS = 2_000
+CELLS = 400_000_000
+"""Events times columns."""
+WORKBOOK_CELLS = 100_000_000
+"""From a sheet's first cell to its last, empty ones included."""
 ACTIVITIES = 5_000
 UNPACKED_BYTES = 32 * 2**30
 WORKBOOK_BYTES = 2 * 2**30

@@ -2,22 +2,45 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, BinaryIO
+from unittest import mock
 
 import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.schema import CASE, OFFSET, TIME
+from casecast.logs.traces import Record, flatten, to_frame
 
-_QUIET = {"show_progress_bar": False}
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 
-def export(events: pl.DataFrame, path: Path) -> None:
-    with _pm4py():
+def parse(stream: BinaryIO) -> pl.DataFrame:
+    """The events as pm4py's importer finds them, with the attributes of their traces."""
+    with _importing():
+        from lxml import etree
+        from pm4py.objects.log.importer.xes.variants import iterparse
+        from pm4py.util.dt_parsing import parser as dates
+
+    # The parser is made here because pm4py's own overrules the encoding that a file declares.
+    elements = etree.iterparse(stream, events=["start", "end"], resolve_entities=False)
+    # Dates stay text, because pm4py would drop their offsets, and bad dates altogether.
+    as_text = {dates.DEFAULT_VARIANT: SimpleNamespace(apply=lambda text: text)}
+    try:
+        with mock.patch.dict(dates.VERSIONS, as_text):
+            log = iterparse.import_from_context(elements, 0, {"show_progress_bar": False})
+    except (SyntaxError, TypeError) as error:
+        raise CasecastError(f"pm4py refuses it ({error}). Try `reader: builtin`.") from None
+    traces = to_frame([_record(trace.attributes) for trace in log])
+    events = to_frame([_record(event) for trace in log for event in trace])
+    owners = [number for number, trace in enumerate(log) for _ in trace]
+    return flatten(traces, events, owners)[0]
+
+
+def serialise(events: pl.DataFrame) -> bytes:
+    with _importing():
         from pm4py.objects.log.exporter.xes import exporter
         from pm4py.objects.log.obj import Event, EventLog, Trace
 
@@ -32,11 +55,17 @@ def export(events: pl.DataFrame, path: Path) -> None:
         if isinstance(row.get(TIME), datetime) and row.get(OFFSET):
             row[TIME] = row[TIME].astimezone(timezone(timedelta(seconds=row[OFFSET])))
         traces[row[CASE]].append(Event({n: row[n] for n in of_event if row[n] is not None}))
-    exporter.apply(EventLog(traces.values()), str(path), parameters=dict(_QUIET))
+    return exporter.serialize(EventLog(traces.values()), parameters={"show_progress_bar": False})
+
+
+def _record(attributes: Mapping[str, Any]) -> Record:
+    """An attribute with children is a dict to pm4py, and a list is one whose value is None."""
+    values = {k: v["value"] if isinstance(v, dict) else v for k, v in attributes.items()}
+    return {key: str(value) for key, value in values.items() if None not in (key, value)}
 
 
 @contextlib.contextmanager
-def _pm4py() -> Iterator[None]:
+def _importing() -> Iterator[None]:
     """Import from pm4py, without its banner."""
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):

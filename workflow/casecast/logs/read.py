@@ -39,12 +39,28 @@ def read_log(
     `layout` is how an earlier export of the same log was read. It settles what neither `reading`
     nor the file does.
     """
+    if layout and _is_one_clean_case(source, reading, layout):
+        return EventLog(source, layout)
     is_file = isinstance(source, str | os.PathLike)
     try:
         table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
-        return _interpret(table, reading, layout)
+        return _interpret(table.with_safe_names(), reading, layout)
     except CasecastError as error:
         raise CasecastError(f"Cannot read {source if is_file else 'the log'}. {error}") from None
+
+
+def _is_one_clean_case(source: Any, reading: Reading, layout: Layout) -> bool:
+    """Whether this is a case from an event table, so that a forecast need not wait for reading."""
+    if not isinstance(source, pl.DataFrame) or source.schema != layout.schema_of_events:
+        return False
+    if reading.case or reading.activity or reading.time or reading.timezone:
+        return False
+    if any(source[name].has_nulls() for name in STANDARD):
+        return False
+    activities = source[ACTIVITY].to_list()
+    joined = len(layout.activity) == 1 or all("+" in activity for activity in activities)
+    in_order = source[CASE].n_unique() == 1 and source[TIME].is_sorted()
+    return in_order and joined and END not in activities
 
 
 def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLog:
@@ -67,10 +83,7 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     if order.timed_by is not None:
         events = events.with_columns(standard[c].gather(order.timed_by) for c in (TIME, OFFSET))
 
-    # The parts of a joined activity stay attributes, as lifecycle:transition does in the paper.
-    taken = {roles.case, OFFSET, *roles.time, *times.columns}
-    taken |= {name for name in roles.activity if name in STANDARD or len(roles.activity) == 1}
-    names = name_attributes([name for name in table.frame.columns if name not in taken], layout)
+    names = name_attributes(_other_columns(table, roles, times.columns), layout)
     typed = type_attributes(table, names, order.rows, times, reading.decimal, layout)
 
     resolved = Layout(
@@ -86,6 +99,14 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     )
     notes = [*table.notes, *notes, *times.notes, *order.notes, *typed.notes]
     return EventLog(events.hstack(typed.columns), resolved, notes)
+
+
+def _other_columns(table: Table, roles: Roles, time_columns: list[str]) -> list[str]:
+    taken = {roles.case, *roles.time, *time_columns, *(STANDARD if OFFSET in table.frame else ())}
+    # The parts of a joined activity stay attributes, as lifecycle:transition does in the paper.
+    taken |= {name for name in roles.activity if name in STANDARD or len(roles.activity) == 1}
+    # pm4py marks the columns that it adds for its own use with @@.
+    return [name for name in table.frame.columns if name not in taken and name[:2] != "@@"]
 
 
 def _required(table: Table, text: pl.Series, what: str, key: str) -> pl.Series:
@@ -125,10 +146,14 @@ def _activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:
         # An event table that was read before has them joined already.
         if not (OFFSET in table.frame and activities.str.ends_with(ending).all()):
             activities += ending
-    if not (clashing := activities == END).any():
-        return activities, []
-    note = f"Renamed the activity {END} to '{_END_AS_ACTIVITY}', since {END} marks a case's end."
-    return activities.set(clashing, _END_AS_ACTIVITY), [note]
+    notes = []
+    distinct = activities.unique().sort()
+    if len(alike := distinct.filter(distinct.str.to_lowercase().is_duplicated())):
+        notes.append(f"Kept apart activities that differ only in letter case: {quoted(alike, 6)}.")
+    if END in distinct:
+        activities = activities.replace(END, _END_AS_ACTIVITY)
+        notes.append(f"Renamed the activity {END} to '{_END_AS_ACTIVITY}': {END} marks an end.")
+    return activities, notes
 
 
 def _refuse_id_as_activity(activities: pl.Series, cases: pl.Series, roles: Roles) -> None:

@@ -18,8 +18,8 @@ from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.table import quoted
 
 _LONGEST_ENDING = 3
-_ENOUGH_EVENTS = 30
-"""An ending of several activities needs this many occurrences to overrule a shorter one."""
+_ENOUGH_EVENTS = (3, 30)
+"""The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
 _TAIL_DAMPING = 0.05
 """Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
 
@@ -67,11 +67,12 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
         *_recent_activities(), is_last=is_last, wait=_seconds(until).fill_null(untimed)
     ).sort("wait", "is_last")
 
+    enough = np.clip(waits["is_last"].sum() // 2, *_ENOUGH_EVENTS)
     patiences: dict[tuple[str, ...], float | None] = {}
     for length in range(1, _LONGEST_ENDING + 1):
         keys = [f"back{back}" for back in reversed(range(length))]
         groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
-        groups = groups.filter(pl.col("wait").list.len() >= (_ENOUGH_EVENTS if length > 1 else 1))
+        groups = groups.filter(pl.col("wait").list.len() >= (enough if length > 1 else 1))
         for last, wait, cut in zip(
             groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
         ):

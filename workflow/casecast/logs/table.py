@@ -1,7 +1,8 @@
 """What every format is read into, before its columns have a meaning."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
@@ -21,6 +22,15 @@ class Table:
     notes: list[str] = field(default_factory=list)
     may_group_by_points: bool = False
     """Whether the file comes from a place where 1.234 may be above a thousand."""
+
+    def with_safe_names(self) -> "Table":
+        """Put brackets round the column names that polars would take for patterns."""
+        frame = self.frame.clone()
+        frame.columns = distinct_names(
+            f"({name})" if re.fullmatch(r"(?s)\s*(\*|\^.*\$)?\s*", name) else name
+            for name in frame.columns
+        )
+        return replace(self, frame=frame)
 
     def place(self, faulty: pl.Series) -> str:
         """Name the place of the first row where `faulty` holds."""
@@ -44,11 +54,16 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return distinct
 
 
-def check_width(columns: int) -> None:
+def check_shape(columns: int, rows: int = 0) -> None:
     if columns > limits.COLUMNS:
         raise CasecastError(
             f"It has more than {limits.COLUMNS:,} columns or attributes, which is the limit. "
             "Export only those that describe cases and events."
+        )
+    if columns * rows > limits.CELLS:
+        raise CasecastError(
+            f"Its events and columns make more than {limits.CELLS:,} cells, which is the limit. "
+            "Export fewer cases or columns."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from casecast.logs.schema import CASE
-from casecast.logs.table import check_width, counted, distinct_names
+from casecast.logs.table import check_shape, counted, distinct_names
 
 Record = dict[str, str | None]
 """The attributes of one trace or event, by key."""
@@ -13,9 +13,10 @@ Record = dict[str, str | None]
 
 def to_frame(records: Sequence[Record]) -> pl.DataFrame:
     keys = sorted(set().union(*records))
-    check_width(len(keys))
-    columns = {key: [record.get(key) for record in records] for key in keys}
-    return pl.DataFrame(columns, dict.fromkeys(keys, pl.String), height=len(records))
+    check_shape(len(keys), len(records))
+    if not keys:
+        return pl.DataFrame(height=len(records))
+    return pl.from_dicts(records, dict.fromkeys(keys, pl.String))
 
 
 def flatten(
@@ -24,6 +25,7 @@ def flatten(
     """Give each event the attributes of its trace. Returns the events and notes for the user."""
     traces = traces.rename({key: f"case:{key}" for key in traces.columns})
     owner = pl.Series(trace_of_event, dtype=pl.UInt32)
+    check_shape(traces.width + events.width, len(owner))
     notes = []
     if empty := traces.height - owner.n_unique():
         notes.append(f"Skipped {counted(empty, 'trace')} without events.")

@@ -6,13 +6,14 @@ import polars as pl
 
 Decimal = Literal[".", ","]
 
-_BLANKS = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "-", "?"]
+_BLANK = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\N|[-+]?inf(inity)?|[-?]|#n/a|#[a-z/0]+[!?])$"
+"""The last are a spreadsheet's errors, such as #DIV/0!."""
 _EXACT_INTEGERS = 2**53
 
 
 def _number_pattern(decimal: str, groups: str) -> str:
     # A leading zero marks a code such as 007, and a float cannot tell sixteen-digit ids apart.
-    whole = rf"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{groups}' \u00a0\u202f][0-9]{{3}})+)"
+    whole = rf"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{groups}' ][0-9]{{3}})+)"
     return rf"^[-+\u2212]?({whole}([{decimal}][0-9]+)?|[{decimal}][0-9]+)([eE][-+][0-9]+|E[0-9]+)?$"
 
 
@@ -29,15 +30,23 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         return as_text(column.dt.total_microseconds() / 10**6)
     text = column.cast(pl.String).str.strip_chars()
+    if text.str.contains(r"[^\x00-\x7f]").any():
+        # What looks the same is the same: é as one character or two, a space of either kind.
+        text = text.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
     empty = text == ""
     return text.set(empty, None) if empty.any() else text
 
 
 def without_blanks(text: pl.Series) -> pl.Series:
     """Take NA, NULL and their like as missing. Only for numbers and times: NA is also a name."""
-    if not (text.str.len_bytes() <= max(map(len, _BLANKS))).any():
-        return text
-    return text.set(text.str.to_lowercase().is_in(_BLANKS), None)
+    blank = text.str.contains(_BLANK)
+    return text.set(blank, None) if blank.any() else text
+
+
+def odd_ones_out(text: pl.Series) -> pl.Series:
+    """The few values that are no numbers, in a column where nearly all are."""
+    odd = text.filter(~text.str.contains(r"^[-+]?[0-9.,]+$"))
+    return odd if len(odd) <= len(text) / 10 else odd.clear()
 
 
 def decimals_of(text: pl.Series) -> set[Decimal]:

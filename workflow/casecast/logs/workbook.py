@@ -1,7 +1,9 @@
 """Reading Excel workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 from dataclasses import replace
 
 import fastexcel
@@ -11,9 +13,11 @@ from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.event_log import Layout
 from casecast.logs.grid import HEAD_ROWS, find_header, to_table
-from casecast.logs.table import Table, check_width, quoted
+from casecast.logs.table import Table, check_shape, quoted
 from casecast.logs.unpack import check_size
 from casecast.settings import Reading
+
+_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read_workbook(content: bytes, reading: Reading, layout: Layout | None) -> Table:
@@ -28,7 +32,7 @@ def read_workbook(content: bytes, reading: Reading, layout: Layout | None) -> Ta
     scores = {name: score for name, ((score, _), _) in headers.items()}
     name = max(scores, key=scores.__getitem__)
     cells, index = sheets[name], headers[name][1]
-    check_width(cells.width)
+    check_shape(cells.width)
 
     header = [cell or "" for cell in cells.row(index)]
     places = pl.int_range(index + 2, cells.height + 1, eager=True)
@@ -43,14 +47,30 @@ def _load_sheets(content: bytes) -> dict[str, pl.DataFrame]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        check_size(size, len(content), limits.WORKBOOK_BYTES)
+            check_size(size, len(content), limits.WORKBOOK_BYTES)
+            for member in archive.namelist():
+                _check_extent(archive.read(member))
         book = fastexcel.read_excel(content)
         return {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
         }
-    except (zipfile.BadZipFile, NotImplementedError, fastexcel.FastExcelError):
+    except CasecastError:
+        raise
+    except (*_DAMAGED_ZIP, fastexcel.FastExcelError):
         raise CasecastError(
             "It is a zip archive, but not a whole Excel workbook. "
             "Unpack the log from it, or save the workbook again as xlsx."
         ) from None
+
+
+def _check_extent(sheet: bytes) -> None:
+    """One stray cell in the far corner would have the whole rectangle allocated."""
+    letters = set(re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,9})[0-9]+"[^>/]*>', sheet))
+    widths = (sum((c - 64) * 26**i for i, c in enumerate(reversed(name))) for name in letters)
+    rows = map(int, re.findall(rb'<(?:\w+:)?row r="([0-9]{1,12})"', sheet))
+    if max(widths, default=0) * max(rows, default=0) > limits.WORKBOOK_CELLS:
+        raise CasecastError(
+            f"A sheet spans more than {limits.WORKBOOK_CELLS:,} cells, which is the limit. "
+            "Delete any stray cell far from the table, or save the sheet as CSV."
+        )

@@ -9,7 +9,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.schema import TIME
-from casecast.logs.table import Table, check_width, counted, quoted
+from casecast.logs.table import Table, check_shape, counted, quoted
 from casecast.logs.traces import Record, flatten, to_frame
 
 _CHUNK_BYTES = 2**20
@@ -141,7 +141,7 @@ class _Parser:
         self.batches.append(to_frame(self.events))
         self.events = []
         self.keys.update(self.batches[-1].columns)
-        check_width(len(self.keys))
+        check_shape(len(self.keys), len(self.lines))
 
     def refuse_definitions(
         self, name: str, system: str | None, public: str | None, has_definitions: int
