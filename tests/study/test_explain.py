@@ -69,11 +69,11 @@ def test_the_cost_of_weighing_attributes_is_bounded(fold, monkeypatch):
     assert sum(passed) == 400
 
 
-def test_a_cluster_is_told_by_its_values_and_by_what_follows(fold):
-    clusters = clustered(fold, "Guided2", Attributes([], ["route", "noise"], [])).clusters
-    profiles = cluster_profiles(fold, clusters, "Guided2").filter(activity="Open")
+def test_clusters_that_differ_only_in_noise_are_told_together(fold):
+    clusters = clustered(fold, "Clust6", Attributes(["route", "noise"], [], [])).clusters
+    profiles = cluster_profiles(fold, clusters, "Clust6").filter(activity="Open")
     routes = fold.part("test").events["route"].drop_nulls()
-    assert profiles.height == 2
+    assert profiles["clusters"].to_list() == [3, 3]
     for cluster in profiles.iter_rows(named=True):
         (telling,) = cluster["telling"]
         share = (routes == telling["value"]).mean()

@@ -51,10 +51,10 @@ def test_the_network_to_use_is_picked_on_validation_cases_and_is_no_baseline():
 @pytest.mark.parametrize(
     ("validation", "seconds", "expected"),
     [
-        ([0.797, 0.797, 0.797], 1.0, "Clust20"),
+        ([0.797, 0.797, 0.797], 2.0, "Clust20"),
         ([0.790, 0.790, 0.790], 1.0, "Raw"),
         ([0.750, 0.790, 0.830], 1.0, "Clust20"),
-        ([0.797, 0.797, 0.797], 2.0, "Raw"),
+        ([0.797, 0.797, 0.797], 60.0, "Raw"),
     ],
     ids=["close", "behind", "behind within noise", "close but slower"],
 )

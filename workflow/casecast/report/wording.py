@@ -12,7 +12,7 @@ _DESCRIPTIONS = {
     "Raw": "each attribute value as an input of its own",
     "Both": "attribute values and their clusters",
     "Guided": "attributes clustered by what follows them",
-    "Full": "attributes and times: all that is known at an event",
+    "Full": "all that is known at an event, times included",
 }
 
 
@@ -39,7 +39,7 @@ def number(value: float | None) -> str:
 
 
 def seconds(value: float) -> str:
-    decimals = 0 if value >= 100 else 1 if value >= 1 else 2 if value >= 0.01 else 3
+    decimals = 0 if value >= 100 else 1 if value >= 1 else 2 if value >= 0.1 else 3
     return f"{value:,.{decimals}f}\N{NO-BREAK SPACE}s"
 
 

@@ -6,68 +6,71 @@ from casecast.features.clusters import Clusters
 from casecast.features.splits import Fold
 from casecast.logs.schema import ACTIVITY
 
-ACTIVITIES, CLUSTERS, VALUES, FOLLOWERS = 6, 5, 3, 2
+ACTIVITIES, GROUPS, VALUES, FOLLOWERS = 6, 5, 3, 2
 """How many of each are described."""
 FEWEST_EVENTS = 10
-"""What follows a smaller cluster is mostly chance."""
+"""What follows a smaller group is mostly chance."""
 LIFT = 0.15
-"""A value is telling when its share of a cluster exceeds its share of the activity by this much."""
+"""A value is telling when its share of a group exceeds its share of the activity by this much."""
 
-_CLUSTER = ["activity", "cluster"]
+_GROUP = ["activity", "group"]
 
 
 def cluster_profiles(fold: Fold, clusters: Clusters, name: str) -> pl.DataFrame:
-    """One row for each large cluster of the commonest activities that have several.
+    """A row for each large group of like clusters, for the commonest activities.
 
-    Only test events are counted: guided clusters were fitted to what follows the others.
+    Groups are formed on training events and described by test events, so chance flatters none.
+    Activities whose groups differ come first.
     """
-    test = fold.part("test")
-    events = pl.DataFrame(
-        {
-            "activity": test.events[ACTIVITY],
-            "cluster": clusters.assign(test.events),
-            "next": test.prefixes["next"],
-        }
-    ).with_row_index()
-    events = events.drop_nulls("next").with_columns(
-        events=pl.len().over(_CLUSTER),
-        activity_events=pl.len().over("activity"),
-        activity_clusters=pl.n_unique("cluster").over("activity"),
+    train, test = fold.part("train"), fold.part("test")
+    events = (
+        _clustered(test, clusters)
+        .join(_groups(_clustered(train, clusters)), on=["activity", "cluster"])
+        .with_columns(events=pl.len().over(_GROUP), activity_events=pl.len().over("activity"))
     )
-    clustered = (
-        events.group_by(*_CLUSTER, "events", "activity_events", "activity_clusters", "next")
+    described = (
+        events.group_by(*_GROUP, "clusters", "events", "activity_events", "next")
         .agg(share=pl.len() / pl.first("events"))
         .sort("share", "next", descending=[True, False])
-        .group_by(*_CLUSTER, "events", "activity_events", "activity_clusters")
-        .agg(follows=pl.struct("next", "share").head(FOLLOWERS), likeliest=pl.first("next"))
+        .group_by(*_GROUP, "clusters", "events", "activity_events")
+        .agg(follows=pl.struct("next", "share").head(FOLLOWERS))
+        .filter(pl.col("events") >= FEWEST_EVENTS)
+        .sort("activity_events", "activity", "events", "group", descending=[True, False] * 2)
+        .filter(pl.col("activity").rle_id() < ACTIVITIES, pl.row_index().over("activity") < GROUPS)
+        .sort(pl.len().over("activity") == 1, maintain_order=True)
+        .with_columns(share=pl.col("events") / pl.col("activity_events"), features=pl.lit(name))
     )
-    described = _most_informative(clustered).with_columns(
-        share=pl.col("events") / pl.col("activity_events"), clusters=pl.lit(name)
-    )
-    if described.is_empty():
-        return described
+    if not clusters.attributes:
+        return described.clear()
     events = events.join(described, on="activity", how="semi")
     values = test.events.select(clusters.attributes)[events["index"]]
     telling = _telling(events, values, described)
-    return described.join(telling, on=_CLUSTER, how="left", maintain_order="left")
+    return described.join(telling, on=_GROUP, how="left", maintain_order="left")
 
 
-def _most_informative(clusters: pl.DataFrame) -> pl.DataFrame:
-    """The largest cluster that leads to each next step, and then the largest of the rest.
+def _clustered(part: Fold, clusters: Clusters) -> pl.DataFrame:
+    columns = {
+        "activity": part.events[ACTIVITY],
+        "cluster": clusters.assign(part.events),
+        "next": part.prefixes["next"],
+    }
+    return pl.DataFrame(columns).with_row_index().drop_nulls("next")
 
-    An activity is `decisive` if its clusters differ in their likeliest next step. Those come first.
+
+def _groups(events: pl.DataFrame) -> pl.DataFrame:
+    """Pool the clusters that lead to the same step about as surely: in the same quarter of 0 to 1.
+
+    What tells such clusters apart is mostly noise, and would bury what matters.
     """
-    by_size = (-pl.col("events").cast(pl.Int64), "cluster")
-    by_frequency = (-pl.col("activity_events").cast(pl.Int64), "activity")
+    sureness = (4 * pl.first("len") // pl.sum("len")).clip(upper_bound=3)
+    alike = ("activity", "likeliest", "sureness")
     return (
-        clusters.filter(pl.col("activity_clusters") > 1, pl.col("events") >= FEWEST_EVENTS)
-        .sort(*by_size)
-        .sort(*by_frequency, ~pl.struct("activity", "likeliest").is_first_distinct(), *by_size)
-        .filter(
-            pl.col("activity").rle_id() < ACTIVITIES, pl.row_index().over("activity") < CLUSTERS
-        )
-        .with_columns(decisive=pl.n_unique("likeliest").over("activity") > 1)
-        .sort(~pl.col("decisive"), *by_frequency, *by_size)
+        events.group_by("activity", "cluster", "next")
+        .len()
+        .sort("len", "next", descending=[True, False])
+        .group_by("activity", "cluster")
+        .agg(likeliest=pl.first("next"), sureness=sureness)
+        .with_columns(group=pl.min("cluster").over(alike), clusters=pl.len().over(alike))
     )
 
 
@@ -83,18 +86,18 @@ def _telling(events: pl.DataFrame, values: pl.DataFrame, described: pl.DataFrame
         pl.concat(candidates)
         .filter(lift >= LIFT)
         .sort(-lift, "attribute", "value")
-        .group_by(_CLUSTER)
+        .group_by(_GROUP)
         .agg(telling=pl.struct("attribute", "value", "share", "overall").head(VALUES))
     )
 
 
 def _value_shares(events: pl.DataFrame) -> pl.DataFrame:
-    """Each value's share of a cluster, and of its activity."""
+    """Each value's share of a group, and of its activity."""
     value = pl.col("value")
     text = _digits(value) if events["value"].dtype.is_float() else value.cast(pl.String)
-    counts = events.group_by(*_CLUSTER, "events", "activity_events", "value").len()
+    counts = events.group_by(*_GROUP, "events", "activity_events", "value").len()
     return counts.select(
-        *_CLUSTER,
+        *_GROUP,
         value=text.fill_null("(empty)"),
         share=pl.col("len") / pl.col("events"),
         overall=pl.sum("len").over("activity", "value") / pl.col("activity_events"),
@@ -102,20 +105,20 @@ def _value_shares(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _range_shares(events: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
-    """The same for the range that holds the middle 80% of a cluster's numbers."""
+    """The same for the range that holds the middle 80% of a group's numbers."""
     value, low, high = pl.col("value"), pl.col("low"), pl.col("high")
     ranges = (
-        events.join(described, on=_CLUSTER, how="semi")
-        .group_by(_CLUSTER)
+        events.join(described, on=_GROUP, how="semi")
+        .group_by(_GROUP)
         .agg(low=value.quantile(0.1), high=value.quantile(0.9))
     )
     inside = value.is_between(low, high).fill_null(False)
     text = pl.when(low == high).then(_digits(low)).otherwise(_digits(low) + " to " + _digits(high))
     return (
-        ranges.join(events.select("activity", value, own="cluster"), on="activity")
-        .group_by(*_CLUSTER, low, high)
-        .agg(share=inside.filter(pl.col("own") == pl.col("cluster")).mean(), overall=inside.mean())
-        .select(*_CLUSTER, text.alias("value"), "share", "overall")
+        ranges.join(events.select("activity", value, own="group"), on="activity")
+        .group_by(*_GROUP, low, high)
+        .agg(share=inside.filter(pl.col("own") == pl.col("group")).mean(), overall=inside.mean())
+        .select(*_GROUP, text.alias("value"), "share", "overall")
     )
 
 

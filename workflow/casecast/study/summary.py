@@ -9,7 +9,7 @@ from casecast.settings import Baseline
 IS_NETWORK = ~pl.col("model").is_in(get_args(Baseline))
 
 TOLERANCE = 0.005
-"""The accuracy that is worth giving up for a cheaper feature set."""
+"""The accuracy that is worth giving up for a narrower feature set."""
 
 _FURTHER_FIGURES = (
     "validation_accuracy",
@@ -48,7 +48,7 @@ def best_on_validation(runs: pl.DataFrame) -> str:
 
 
 def recommend(runs: pl.DataFrame) -> str:
-    """The narrowest feature set of one log that is as good as the best, and no slower to train.
+    """The narrowest feature set of one log that is as good as the best, and not much slower.
 
     As good means on validation cases, to within TOLERANCE or one standard error of the shortfall
     over folds (Breiman's one-standard-error rule). Test cases play no part.
@@ -63,7 +63,8 @@ def recommend(runs: pl.DataFrame) -> str:
             pl.mean("input_width"),
             shortfall=shortfall.mean(),
             allowed=pl.max_horizontal(shortfall.std() / pl.len().sqrt(), TOLERANCE),
-            slower=pl.mean("train_seconds") > pl.mean("train_seconds_best"),
+            # The margin keeps the jitter of short timings from changing the advice.
+            slower=pl.mean("train_seconds") > 1.25 * pl.mean("train_seconds_best") + 5,
         )
         .filter(pl.col("shortfall") <= pl.col("allowed"), ~pl.col("slower"))
         .sort("input_width", "shortfall", maintain_order=True)
