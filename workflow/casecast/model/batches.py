@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, UInt8
 
 from casecast.model.cases import Examples
 from casecast.model.lanes import PADDING, pack
@@ -48,6 +48,7 @@ class Batches:
         self._packed = np.concatenate(
             [pack(examples, steps, lanes, random) for _ in range(recipe.epochs)]
         )
+        self._hiding = np.round(256 * _hiding(examples, network.width, recipe)).astype(np.int16)
         self._blinding = recipe.blind_share / examples.sizes.mean()
         self._table_rows = self._most_rows()
 
@@ -77,11 +78,11 @@ class Batches:
         rows[: len(used)] = used
         places = np.empty(self._network.width, np.int32)
         places[used] = np.arange(len(used))
-        if share := self._recipe.attribute_dropout:
-            kept = self._keep((*events.shape, self._slot_fields[-1] + 1), share)
-            kept[..., 0] = True
-            weights *= kept[..., self._slot_fields]
         starts = examples.lengths[events] == 1
+        if self._hiding.any():
+            # The slots of a field share one draw, and the activity is never hidden.
+            draws = self._draws((*events.shape, self._slot_fields[-1] + 1))[..., self._slot_fields]
+            weights[..., 1:] *= (draws >= self._hiding[columns])[..., 1:]
         if self._blinding:
             steps = np.arange(len(events))[:, None]
             blinded = self._random.random(events.shape) < self._blinding
@@ -90,13 +91,23 @@ class Batches:
         dropout = None
         if share := self._recipe.dropout:
             units = self._network.hidden + self._network.embedding
-            dropout = self._keep((*events.shape, units), share) * np.float32(1 / (1 - share))
+            dropout = (self._draws((*events.shape, units)) >= 256 * share) / np.float32(1 - share)
         answers = None
         if examples.answers is not None:
             answers = np.where(real[..., None], examples.answers[events], np.int8(-1))
         labels = np.where(real & examples.scored[events], examples.labels[events], -1)
         return Batch(rows, places[columns], weights, starts, labels, answers, dropout)
 
-    def _keep(self, shape: tuple[int, ...], dropped: float) -> Bool[np.ndarray, "..."]:
+    def _draws(self, shape: tuple[int, ...]) -> UInt8[np.ndarray, "..."]:
+        """Random bytes, which are several times quicker to draw than floats."""
         draws = self._random.bit_generator.random_raw(math.prod(shape) // 8 + 1).view(np.uint8)
-        return draws[: math.prod(shape)].reshape(shape) >= round(256 * dropped)
+        return draws[: math.prod(shape)].reshape(shape)
+
+
+def _hiding(examples: Examples, width: int, recipe: Recipe) -> Float[np.ndarray, " width"]:
+    """The chance that training hides each column of the input vector."""
+    counts = np.zeros(width)
+    for columns, weights in zip(examples.columns.T, examples.weights.T, strict=True):
+        counts += np.bincount(columns, weights, width)
+    rarity = recipe.rare_count / np.maximum(counts + recipe.rare_count, 1)
+    return 1 - (1 - recipe.attribute_dropout) * (1 - rarity)

@@ -42,7 +42,11 @@ class Network(nn.Module):
         # The product of a one-hot vector and a matrix is a sum of a few of the matrix's rows.
         rows = self._get(TABLE).at[columns].get(mode="promise_in_bounds")
         x = (weights[..., None] * rows).sum(axis=-2) + self._get("input.bias")
-        event = x = nn.relu(x) if self.embedding else x
+        if self.embedding:
+            # The gate lets an attribute's meaning depend on the activity and on other attributes.
+            x = nn.standardize(x, epsilon=1e-3)
+            x *= 1 + jnp.tanh(1.5 * self._dense("mix", x))
+        event = x
         for layer in range(self.layers):
             gates = self._dense(f"gates{layer}", x) if layer or self.embedding else x
             x = recur(layer, CELLS[self.cell], self._get(f"recurrent{layer}"), gates)
@@ -72,6 +76,7 @@ class Network(nn.Module):
         gates = CELLS[self.cell].gates * self.hidden
         dense = {f"gates{layer}": (self.hidden, gates) for layer in range(1, self.layers)}
         if self.embedding:
+            dense["mix"] = (self.embedding, self.embedding)
             dense["gates0"] = (self.embedding, gates)
         if self.readout:
             dense["readout"] = (self.hidden + self.embedding, self.readout)

@@ -1,7 +1,9 @@
 """Hyperparameters."""
 
-import math
 from dataclasses import dataclass
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,13 @@ class Recipe:
     weight_decay: float
     dropout: float
     attribute_dropout: float
+    rare_count: int
+    """A value that occurs this often is hidden half of the time as well; a rarer one, more."""
     validations: int
     patience: int | None
     """Training stops after this many validations without a better state."""
-    calibrated: bool
+    probabilistic: bool
+    """Whether the best state is that of least log loss, calibrated, or that of best accuracy."""
     blind_share: float = 0.0
     """About this share of cases is known by its activities alone from some event on."""
 
@@ -42,29 +47,39 @@ PAPER = Recipe(
     weight_decay=0.0,
     dropout=0.0,
     attribute_dropout=0.0,
+    rare_count=0,
     validations=100,
     patience=None,
-    calibrated=False,
+    probabilistic=False,
 )
 """Section 7 of the paper."""
 
 
 def tuned(prefixes: int) -> Recipe:
-    """The default recipe for a log with this many training prefixes."""
+    """The default recipe for this many training prefixes.
+
+    The less there is to learn from, the more passes it takes and the more it is held back.
+    """
+    scarcity = 20_000 / prefixes
     return Recipe(
         cell="gru",
         layers=1,
         hidden=64,
         embedding=64,
         readout=128,
-        epochs=math.ceil(20),
-        batch_size=256,
+        epochs=_within(3, round(20 * scarcity**0.5), 60),
+        batch_size=_within(32, prefixes // 8, 256),
         learning_rate=0.005,
         annealed=True,
-        weight_decay=0.1,
-        dropout=0.2,
-        attribute_dropout=0.2,
-        validations=20,
-        patience=None,
-        calibrated=True,
+        weight_decay=min(scarcity, 3.0),
+        dropout=_within(0.1, 0.4 * scarcity**0.5, 0.4),
+        attribute_dropout=_within(0.05, 0.2 * scarcity**0.5, 0.2),
+        rare_count=30,
+        validations=10,
+        patience=5,
+        probabilistic=True,
     )
+
+
+def _within(low: Number, value: Number, high: Number) -> Number:
+    return max(low, min(value, high))

@@ -49,7 +49,7 @@ def train(
     learner = optimiser.start(initialise(network, random))
     checks = {-(-len(batches) * n // recipe.validations) for n in range(1, recipe.validations + 1)}
     every_row = np.arange(network.width, dtype=np.int32)
-    states, history, best_accuracy, waited = None, [], -1.0, 0
+    states, history, best_merit, waited = None, [], -np.inf, 0
 
     for done, batch in enumerate(batches):
         if states is None:
@@ -64,18 +64,19 @@ def train(
 
         parameters = _snapshot(learner, every_row, ledger.arrears(every_row, done + 1))
         trained = TrainedNetwork(network, parameters)
-        accuracy = validate(trained).accuracy
-        history.append((time.time(), accuracy))
+        verdict = validate(trained)
+        history.append((time.time(), verdict.accuracy))
+        merit = -verdict.calibration()[1] if recipe.probabilistic else verdict.accuracy
         waited += 1
-        if accuracy > best_accuracy:
-            best, best_accuracy, waited = trained, accuracy, 0
+        if merit > best_merit or len(history) == 1:
+            best, best_merit, waited = trained, merit, 0
         if progress:
             progress((done + 1) / len(batches))
         if waited == recipe.patience:
             break
 
     verdict = validate(best, sampled=False)
-    best = calibrate(best, verdict) if recipe.calibrated else best
+    best = calibrate(best, verdict) if recipe.probabilistic else best
     return Training(best, verdict.accuracy, history)
 
 

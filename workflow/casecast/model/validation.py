@@ -10,6 +10,8 @@ from casecast.model.inference import lane_count, log_softmax, logits
 from casecast.model.network import TrainedNetwork
 from casecast.model.tree import Tree
 
+_ENOUGH_TO_CALIBRATE = 50_000
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -20,10 +22,20 @@ class Verdict:
     def accuracy(self) -> float:
         return float(np.mean(self.logits.argmax(axis=1) == self.labels))
 
-    def log_loss(self, sharpness: float) -> float:
+    def calibration(self) -> tuple[float, float]:
+        """The factor on the logits that gives the least log loss, and that loss."""
         seen = np.flatnonzero(self.labels >= 0)
-        log_probabilities = log_softmax(self.logits * np.float32(sharpness))
-        return -float(log_probabilities[seen, self.labels[seen]].sum()) / max(len(seen), 1)
+        seen = seen[:: len(seen) // _ENOUGH_TO_CALIBRATE + 1]
+        logits, answers = self.logits[seen], (np.arange(len(seen)), self.labels[seen])
+        factor = 1.0
+        # Newton's method. The loss is convex, and the bounds guard against a handful of prefixes.
+        for _ in range(3):
+            probabilities = np.exp(log_softmax(factor * logits))
+            mean = (probabilities * logits).sum(axis=1)
+            slope = (mean - logits[answers]).sum()
+            curvature = (probabilities * (logits - mean[:, None]) ** 2).sum()
+            factor = float(np.clip(factor - slope / (curvature + 1e-6), 0.5, 1.5))
+        return factor, -float(log_softmax(factor * logits)[answers].sum()) / max(len(seen), 1)
 
 
 class Validator:
@@ -50,15 +62,8 @@ class Validator:
 
 def calibrate(trained: TrainedNetwork, verdict: Verdict) -> TrainedNetwork:
     """Temperature scaling, folded into the output layer."""
-    low, high = 0.5, 1.5
-    # Log loss is convex in the factor on the logits, so a ternary search finds its minimum.
-    while high - low > 0.02:
-        left, right = (2 * low + high) / 3, (low + 2 * high) / 3
-        low, high = (
-            (low, right) if verdict.log_loss(left) < verdict.log_loss(right) else (left, high)
-        )
     network = trained.network
-    factors = np.repeat([(low + high) / 2, 1], [network.classes, network.questions])
+    factors = np.repeat([verdict.calibration()[0], 1], [network.classes, network.questions])
     scaled = {
         name: np.asarray(trained.parameters[name]) * factors.astype(np.float32)
         for name in ("output.kernel", "output.bias")

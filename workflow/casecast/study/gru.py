@@ -20,7 +20,6 @@ from casecast.model.training import Progress, Training, train
 from casecast.model.validation import Validator
 from casecast.settings import Learning
 from casecast.study.fit import Fit
-from casecast.study.networks import load_network, save_network  # noqa: F401
 
 _SHAPE = ("cell", "layers", "hidden", "embedding", "readout")
 
