@@ -34,6 +34,7 @@ TREES = {
     "num_leaves": 31,
     "min_data_in_leaf": 10,
     "min_data_per_group": 20,
+    "min_gain_to_split": 2.0,
     "feature_fraction": 0.7,
     "max_bin": 63,
     # Without these two, the step for a rare answer is huge and training diverges.
