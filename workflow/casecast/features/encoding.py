@@ -168,6 +168,6 @@ def _pooled(column: pl.Series, cases: pl.Series) -> OneHot:
 
 def _quantity(column: pl.Series) -> Quantity:
     numbers = column.drop_nulls().to_numpy()
-    count = int(np.clip(np.sqrt(len(numbers)) / 8, 4, 32))
+    count = int(np.clip(np.sqrt(len(numbers)) / 16, 4, 32))
     knots = np.quantile(numbers, np.linspace(0, 1, count), method="nearest")
     return Quantity(np.unique(knots).tolist())
