@@ -26,6 +26,9 @@ rule all:
     default_target: True
     input:
         rules.write_report.output.report,
+        rules.collect_runs.output.table,
         rules.summarise_runs.output.summary,
         rules.test_significance.output.tests,
+        expand(rules.select_attributes.output.table, log=LOGS),
+        expand(rules.fit_model.output.model, log=LOGS),
         expand(rules.forecast_running.output.forecast, log=LOGS),

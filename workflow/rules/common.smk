@@ -64,7 +64,11 @@ wildcard_constraints:
     clusters=r"(Clust|Guided)[1-9]\d*",
 
 
-def step(name, settings=lambda wildcards: {}):
+def nothing(wildcards):
+    return {}
+
+
+def step(name, settings=nothing, other_files=nothing):
     """The params of a rule that runs `casecast.steps.<name>`.
 
     A change of `settings` or `code` reruns a job. Snakemake ignores params that are functions of
@@ -77,7 +81,7 @@ def step(name, settings=lambda wildcards: {}):
         code=lambda wildcards: code_hash(name),
         launcher=lambda wildcards, input: launcher,
         files=lambda wildcards, input, output: json.dumps(
-            dict([*input.items(), *output.items()])
+            dict([*input.items(), *output.items()], **other_files(wildcards))
         ),
     )
 
@@ -149,10 +153,14 @@ def reading(wildcards):
     source = SOURCES[wildcards.log]
     return dict(
         study("reader"),
-        path=os.path.relpath(source.path),
+        file_name=source.path.name,
         checksum=source.checksum,
         reading=log_options(wildcards, *READING),
     )
+
+
+def log_file(wildcards):
+    return dict(path=str(SOURCES[wildcards.log].path))
 
 
 def selection(wildcards):

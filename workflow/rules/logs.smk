@@ -35,7 +35,7 @@ rule read_log:
     resources:
         **needs(memory=1000, minutes=5),
     params:
-        **step("read_log", reading),
+        **step("read_log", reading, log_file),
     shell:
         STEP
 

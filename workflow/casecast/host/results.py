@@ -23,7 +23,7 @@ def results_pattern(folder: str) -> str:
     path.mkdir(parents=True, exist_ok=True)
     link.parent.mkdir(exist_ok=True)
     if not link.is_symlink():
-        link.symlink_to(path.absolute())
+        link.symlink_to(path if path.is_absolute() else ".." / path)
     return str(link)
 
 

@@ -5,5 +5,7 @@ from casecast.logs.read import read_log
 from casecast.settings import Reader, Reading, parse
 
 
-def run(events: Path, path: str, reading: dict[str, Any], reader: Reader, **_triggers: Any) -> None:
+def run(
+    events: Path, path: Path, reading: dict[str, Any], reader: Reader, **_triggers: Any
+) -> None:
     read_log(path, parse(Reading, reading), reader=reader).save(events)

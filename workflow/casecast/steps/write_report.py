@@ -36,7 +36,7 @@ def run(
             events=log.events,
             notes=log.notes,
             attributes=read_parquet(attributes[place]),
-            running=read_parquet(running[place]).height,
+            running=read_parquet(running[place]).to_series(),
             predictions=dict(fits[name]),
             worth=read_parquet(worth[place]) if worth else None,
             profiles=read_parquet(profiles[place]) if profiles else None,
