@@ -1,5 +1,8 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -114,6 +117,25 @@ def make_report(tmp_path_factory):
         return Report(folder, runs)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def demo_report(tmp_path_factory):
+    """The report of a real, short run of the workflow on the simulated demo log."""
+    folder = tmp_path_factory.mktemp("demo")
+    settings = {
+        "logs": [
+            {"name": "demo", "path": str(Path(__file__).parents[2] / "resources/demo.xes.gz")}
+        ],
+        "features": ["None", "Clust20", "Raw"],
+        "folds": 2,
+        "training": {"epochs": 2, "hidden": 16, "validations": 2},
+        "device": "cpu",
+    }
+    (folder / "study.json").write_text(json.dumps(settings))
+    casecast = [sys.executable, "-c", "from casecast.cli import main; main()"]
+    subprocess.run([*casecast, "run", "--configfile", "study.json"], cwd=folder, check=True)
+    return Report(folder / "results", pl.read_csv(folder / "results/runs.csv"))
 
 
 @pytest.fixture(scope="module")

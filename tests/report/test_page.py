@@ -1,3 +1,4 @@
+import json
 import re
 import statistics
 from xml.etree import ElementTree
@@ -35,12 +36,16 @@ def numbers(text):
     return [float(found.replace(",", "")) for found in re.findall(r"\d[\d,]*\.?\d*", text)]
 
 
-def test_the_table_holds_the_means_and_spreads_of_the_runs(report, visit):
+@pytest.mark.parametrize("source", ["report", "demo_report"])
+def test_the_table_holds_the_means_and_spreads_of_the_runs(request, source, visit):
+    report = request.getfixturevalue(source)
     page = visit(report.path)
+    assert page.evaluate(CLIPPED) == []
     for (log,), runs in report.runs.group_by("log"):
         rows = cells(page.locator(f"table.summary[data-log={log}] tbody tr"))
         assert [row[0].split()[0] for row in rows] == ["n-gram", "None", "Clust20", "Raw"]
-        for row, folds in zip(rows, runs.partition_by("model", "features"), strict=True):
+        variants = runs.sort(pl.col("model") == "gru", maintain_order=True)
+        for row, folds in zip(rows, variants.partition_by("model", "features"), strict=True):
             accuracy, training = list(100 * folds["accuracy"]), list(folds["train_seconds"])
             expected = [
                 *(statistics.mean(accuracy), statistics.stdev(accuracy)),
@@ -49,7 +54,19 @@ def test_the_table_holds_the_means_and_spreads_of_the_runs(report, visit):
                 folds["predict_seconds"].mean(),
             ]
             assert numbers(" ".join(row[1:])) == pytest.approx(expected, abs=0.0501)
-    assert page.locator("tr.best th span").all_inner_texts() == ["Raw", "Raw"]
+        best = page.locator(f"table[data-log={log}] tr.best td").first.inner_text()
+        assert numbers(best)[0] == max(numbers(row[1])[0] for row in rows)
+
+
+def test_the_forecasts_quality_is_that_of_the_saved_model(demo_report, visit):
+    saved = json.loads((demo_report.folder / "demo/model/model.json").read_text("utf-8"))["quality"]
+    rows = cells(visit(demo_report.path).locator("table.quality tbody tr"))
+    assert len(rows) > 3
+    for row, figure in zip(rows, saved, strict=True):
+        scale = 100 if figure["unit"] == "share" else 1
+        expected = [scale * figure["model"], scale * figure["baseline"]]
+        assert row[0] == figure["figure"]
+        assert numbers(" ".join(row[1:3])) == pytest.approx(expected, rel=0.006)
 
 
 def test_the_t_tests_are_scipys(report, visit):
