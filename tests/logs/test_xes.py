@@ -138,3 +138,10 @@ def test_a_faulty_file_is_refused_by_its_fault(refusal, xml, message):
 def test_a_file_that_unpacks_without_end_is_refused(refusal, monkeypatch):
     monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 2**20)
     assert "400 times its size" in refusal(gzip.compress(b"<log>" + b" " * 2**23), "log.xes.gz")
+
+
+def test_an_attribute_that_a_later_case_lacks_is_missing_and_keeps_its_type(read):
+    trained = read(log(trace("1", event("A", string("cost", 5), string("who", "Mia")))), "log.xes")
+    later = read(log(trace("2", event("A", string("who", "")))), "log.xes", layout=trained.layout)
+    assert later.events.schema == trained.events.schema
+    assert later.events["cost", "who"].row(0) == (None, None)

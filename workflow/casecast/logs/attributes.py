@@ -31,6 +31,8 @@ _NAMES_A_THING = re.compile(
     r"(^|:)org:|(^|[\W_])(id|code|key|resource|user|group|role|team|zip|postcode)$", re.IGNORECASE
 )
 """Resource 112 is somebody, not an amount."""
+_DIGITS = r"^\W*[0-9][\W0-9]*([eE]\W?[0-9]+)?$"
+_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,16 @@ def type_attributes(
     decimal: Decimal | None,
     layout: Layout | None,
 ) -> Typed:
-    """Type each attribute from its distinct values, and put its rows in `order`."""
+    """Type each attribute from its distinct values, and put its rows in `order`.
+
+    Takes the columns out of `table`, so that a large log is not held twice.
+    """
     known = layout.kinds if layout else {}
     values = {name: _distinct(table, source) for name, source in names.items()}
     candidates = {
         name: without_blanks(as_text(distinct)).drop_nulls()
         for name, distinct in values.items()
-        if _is_text(distinct) and known.get(name, _numeric_by_name(name)) == "number"
+        if known.get(name, _numeric_by_name(name)) == "number" and _may_be_numbers(distinct)
     }
     marks = {name: decimals_of(text) for name, text in candidates.items()}
     evidence = {next(iter(fit)) for fit in marks.values() if len(fit) == 1}
@@ -80,7 +85,7 @@ def type_attributes(
         mark = next(iter(fit)) if len(fit) == 1 else decimal or "."
         kinds[name] = known.get(name) or _kind(name, distinct, bool(fit), times)
         typed = _convert(distinct, kinds[name], mark, times)
-        column = table.frame[names[name]]
+        column = table.frame.drop_in_place(names[name])
         column = column if order is None else column.gather(order)
         columns.append(_replaced(column, distinct, typed).alias(name))
         if name in known:
@@ -124,6 +129,10 @@ def _bare(name: str) -> str:
 
 def _is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def _may_be_numbers(distinct: pl.Series) -> bool:
+    return _is_text(distinct) and as_text(distinct.head(_SAMPLE)).str.contains(_DIGITS).any()
 
 
 def _numeric_by_name(name: str) -> Kind:

@@ -107,18 +107,23 @@ def _named(role: str, source: Reading | Layout | None) -> list[str]:
 
 
 def _find(role: str, columns: Sequence[str], reading: Reading, layout: Layout | None) -> list[str]:
-    for names, binding in ((_named(role, reading), True), (_named(role, layout), False)):
-        found = [column for name in names if (column := matching(name, columns)) is not None]
-        if names and len(found) == len(names):
-            return found
-        absent = [name for name in names if matching(name, columns) is None]
-        # In casecast's own event table the named columns have become the standard ones.
-        if absent and OFFSET not in columns and (binding or (role == "activity" and names[1:])):
-            usual = _usual(role, columns)
-            if binding or absent != [ACTIVITY] or not usual:
-                raise no_such_column(absent[0], columns, role)
-            return [matching(name, columns) or usual[0] for name in names]
-    return _usual(role, columns)
+    """The columns that the user names, else those of the earlier export, else the usual one."""
+    given = _named(role, reading)
+    names = given or _named(role, layout)
+    found = [matching(name, columns) for name in names]
+    absent = [name for name, column in zip(names, found, strict=True) if column is None]
+    if names and not absent:
+        return [column for column in found if column]
+    # In casecast's own event table, the named columns have become the standard ones.
+    if not names or OFFSET in columns:
+        return _usual(role, columns)
+    if not given:
+        if role != "activity" or len(names) == 1:
+            return _usual(role, columns)
+        # Every part of a joined activity is needed, but the first may go by another usual name.
+        if absent == names[:1] and (usual := _usual(role, columns)):
+            return usual + [column for column in found if column]
+    raise no_such_column(absent[-1], columns, role)
 
 
 def _usual(role: str, columns: Sequence[str]) -> list[str]:

@@ -17,6 +17,7 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
+from casecast.logs.batches import Batches
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.grid import HEAD_ROWS, find_header, to_table
@@ -78,7 +79,7 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     _, header = next(rows)
     width = len(header)
     check_shape(width)
-    places, batches, batch, short = array("Q"), [], [], []
+    places, batches, batch, short = array("Q"), Batches(), [], []
     for place, row in rows:
         if len(row) != width:
             if "".join(row[width:]).strip():
@@ -92,12 +93,11 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
         places.append(place)
         batch.append(row)
         if len(batch) * width > _BATCH_CELLS:
-            check_shape(width, len(places))
-            batches.append(_to_frame(batch, width))
+            batches.add(_to_frame(batch, width))
             batch = []
-    body = pl.concat([*batches, _to_frame(batch, width)], rechunk=False)
+    batches.add(_to_frame(batch, width))
 
-    table = to_table(header, body, pl.Series(places, dtype=pl.UInt64), "line")
+    table = to_table(header, batches.joined(), pl.Series(places, dtype=pl.UInt64), "line")
     notes = [f"Skipped {counted(above, 'line')} above the header."] if above else []
     unterminated = not lines.last.endswith(("\n", "\r"))
     if unterminated and short == [places[-1]]:

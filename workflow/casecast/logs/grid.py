@@ -9,6 +9,7 @@ from casecast.errors import CasecastError
 from casecast.logs.columns import header_score
 from casecast.logs.event_log import Layout
 from casecast.logs.table import Table, counted, distinct_names, quoted
+from casecast.logs.values import as_text
 from casecast.settings import Reading
 
 HEAD_ROWS = 50
@@ -37,11 +38,7 @@ def to_table(
 ) -> Table:
     """Name the text columns of `body`, and drop the rows that hold no event."""
     titles = [title.strip() for title in header]
-    cells = [pl.nth(index).fill_null("").str.strip_chars() for index in range(body.width)]
-    empty, repeats = body.select(
-        empty=pl.all_horizontal(cell == "" for cell in cells),
-        repeats=pl.all_horizontal(cell == title for cell, title in zip(cells, titles, strict=True)),
-    )
+    empty, repeats = _rows_of([""] * body.width, body), _rows_of(titles, body)
     keep = ~(empty | repeats)
     if not keep.any():
         raise CasecastError(
@@ -58,6 +55,15 @@ def to_table(
     columns = [
         column.alias(name)
         for column, name, title in zip(body.filter(keep), names, titles, strict=True)
-        if title or (column.str.strip_chars() != "").any()
+        if title or as_text(column).count()
     ]
     return Table(pl.DataFrame(columns), places.filter(keep), unit, notes)
+
+
+def _rows_of(texts: Sequence[str], body: pl.DataFrame) -> pl.Series:
+    """Which rows hold just these texts. Seldom any, so the first column mostly settles it."""
+    alike = pl.repeat(True, body.height, eager=True)
+    for text, column in zip(texts, body, strict=True):
+        if alike.any():
+            alike &= column.cast(pl.String).fill_null("").str.strip_chars() == text
+    return alike

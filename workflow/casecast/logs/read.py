@@ -44,7 +44,8 @@ def read_log(
     is_file = isinstance(source, str | os.PathLike)
     try:
         table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
-        return _interpret(table.with_safe_names(), reading, layout)
+        table = table.with_safe_names()
+        return _interpret(table, reading, layout)
     except CasecastError as error:
         raise CasecastError(f"Cannot read {source if is_file else 'the log'}. {error}") from None
 
@@ -86,6 +87,14 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     names = name_attributes(_other_columns(table, roles, times.columns), layout)
     typed = type_attributes(table, names, order.rows, times, reading.decimal, layout)
 
+    events, kinds = events.hstack(typed.columns), typed.kinds
+    if layout and table.omits_empty and (absent := sorted(layout.kinds.keys() - kinds.keys())):
+        notes.append(f"No event has {quoted(absent)}, which the model knows: taken as missing.")
+        types = layout.schema_of_events
+        kinds = dict(sorted((layout.kinds | kinds).items()))
+        events = events.with_columns(pl.lit(None, types[name]).alias(name) for name in absent)
+        events = events[[*STANDARD, *kinds]]
+
     resolved = Layout(
         case=roles.case,
         activity=roles.activity,
@@ -95,10 +104,10 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
         timezone=times.timezone,
         encoding=reading.encoding or (layout.encoding if layout else None),
         decimal=typed.decimal,
-        kinds=typed.kinds,
+        kinds=kinds,
     )
     notes = [*table.notes, *notes, *times.notes, *order.notes, *typed.notes]
-    return EventLog(events.hstack(typed.columns), resolved, notes)
+    return EventLog(events, resolved, notes)
 
 
 def _other_columns(table: Table, roles: Roles, time_columns: list[str]) -> list[str]:

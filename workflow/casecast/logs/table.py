@@ -20,6 +20,8 @@ class Table:
     """Where in the file each row stands, counted from 1."""
     unit: Literal["line", "row", "event"] = "row"
     notes: list[str] = field(default_factory=list)
+    omits_empty: bool = False
+    """Whether an attribute that no event has is left out, as in XES, and not an empty column."""
     may_group_by_points: bool = False
     """Whether the file comes from a place where 1.234 may be above a thousand."""
 

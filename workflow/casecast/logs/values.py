@@ -29,12 +29,13 @@ def as_text(column: pl.Series) -> pl.Series:
         return digits.zip_with(whole.fill_null(False), column.cast(pl.String))
     if column.dtype == pl.Duration:
         return as_text(column.dt.total_microseconds() / 10**6)
-    text = column.cast(pl.String).str.strip_chars()
-    if text.str.contains(r"[^\x00-\x7f]").any():
-        # What looks the same is the same: é as one character or two, a space of either kind.
-        text = text.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
-    empty = text == ""
-    return text.set(empty, None) if empty.any() else text
+    text = column.cast(pl.String)
+    if not text.str.contains(r"^$|^\s|\s$|[^\x00-\x7f]").any():
+        return text
+    text = text.str.strip_chars()
+    # What looks the same is the same: é as one character or two, a space of either kind.
+    text = text.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+    return text.set(text == "", None)
 
 
 def without_blanks(text: pl.Series) -> pl.Series:

@@ -8,8 +8,9 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
+from casecast.logs.batches import Batches
 from casecast.logs.schema import TIME
-from casecast.logs.table import Table, check_shape, counted, quoted
+from casecast.logs.table import Table, counted, quoted
 from casecast.logs.traces import Record, flatten, to_frame
 
 _CHUNK_BYTES = 2**20
@@ -38,8 +39,7 @@ class _Parser:
         self.event: Record | None = None
         self.traces: list[Record] = []
         self.events: list[Record] = []
-        self.batches: list[pl.DataFrame] = []
-        self.keys: set[str] = set()
+        self.batches = Batches()
         self.trace_of_event = array("I")
         self.lines = array("Q")
         self.stray_events = 0
@@ -81,13 +81,12 @@ class _Parser:
                 "them. Check the filter of the export."
             )
         self.store_events()
-        events = pl.concat(self.batches, how="diagonal", rechunk=False)
-        frame, notes = flatten(to_frame(self.traces), events, self.trace_of_event)
+        frame, notes = flatten(to_frame(self.traces), self.batches.joined(), self.trace_of_event)
         if self.stray_events:
             notes.append(f"Skipped {counted(self.stray_events, 'event')} outside any trace.")
         if self.collections:
             notes.append(f"Skipped the lists and containers {quoted(sorted(self.collections))}.")
-        return Table(frame, pl.Series(self.lines, dtype=pl.UInt64), "line", notes)
+        return Table(frame, pl.Series(self.lines, dtype=pl.UInt64), "line", notes, omits_empty=True)
 
     def start(self, tag: str, fields: dict[str, str]) -> None:
         self.open_tags.append(tag)
@@ -138,10 +137,8 @@ class _Parser:
             self.collections.add(fields["key"])
 
     def store_events(self) -> None:
-        self.batches.append(to_frame(self.events))
+        self.batches.add(to_frame(self.events))
         self.events = []
-        self.keys.update(self.batches[-1].columns)
-        check_shape(len(self.keys), len(self.lines))
 
     def refuse_definitions(
         self, name: str, system: str | None, public: str | None, has_definitions: int
