@@ -61,6 +61,8 @@ def _settle_in(folder: str, cores: list[int]) -> None:
     os.sched_setaffinity(0, cores)
     os.chdir(folder)
     os.dup2(2, 1)  # Libraries print banners, and standard output is for the tables.
+    # Matplotlib lists the fonts once for a machine, so that cache stays.
+    os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache" / "matplotlib"))
     os.environ.update(dict.fromkeys(_THREADS, "1"), XDG_CACHE_HOME=f"{folder}/cache")
     os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
 

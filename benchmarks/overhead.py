@@ -22,7 +22,9 @@ def run_study(study: dict[str, Any], setup: Setup, *targets: str) -> Row:
     """`casecast run` in an empty folder, so with an empty compilation cache."""
     Path("study.json").write_text(json.dumps(study | {"device": setup.device}))
     cores = str(len(setup.cores[:CORES]))
-    return command("run", *targets, "--configfile", "study.json", "--cores", cores)
+    row = command("run", *targets, "--configfile", "study.json", "--cores", cores)
+    # The jobs are not the command's own children, so its peak leaves them out.
+    return row | {"peak MB": max(process["peak MB"] for process in [row, *jobs()])}
 
 
 def _grid(entry: Entry, setup: Setup) -> list[Row]:
