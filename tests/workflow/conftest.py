@@ -50,7 +50,7 @@ class Folder:
                 steps = ["Open", "Check", "Check", rng.choice(["Pay", "Refuse"]), "Close"]
                 for place, activity in enumerate(steps[: 2 if case > 86 else 5]):
                     time = datetime(2024, 1, 1) + timedelta(
-                        days=case, hours=20 * place + rng.random()
+                        days=case if case <= 86 else 89, hours=20 * place + rng.random()
                     )
                     writer.writerow([case, activity, f"{time:%F %T}", rng.choice("xyz")])
 

@@ -13,13 +13,12 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from casecast.errors import CasecastError
+from casecast.host.results import STUDY_FILES
 
 SCHEMA_FILE = Path(__file__).with_name("study.schema.json")
 
 # A log's name is a folder beside the study's own files, and a part of Snakemake's file patterns.
-_FORBIDDEN_NAME = re.compile(
-    r"^$|^[.\s]|\s$|[/{}\n]|^(jobs|figures|report\.html|provenance\.json|(runs|summary|significance)\.\w+)$"
-)
+_FORBIDDEN_NAME = re.compile(r"^$|^[.\s]|\s$|[/{}\n]")
 
 
 def check_settings(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +88,7 @@ def _conflicts(settings: dict[str, Any]) -> list[str]:
     faults = []
     names = [log["name"] for log in settings["logs"]]
     for place, log in enumerate(settings["logs"]):
-        if _FORBIDDEN_NAME.search(log["name"]):
+        if _FORBIDDEN_NAME.search(log["name"]) or log["name"].lower() in STUDY_FILES:
             faults.append(f"`logs.{place}.name`: {log['name']!r} cannot name a folder of results")
         if "path" not in log and "url" not in log:
             faults.append(f"`logs.{place}`: give a `path`, or a `url` and its `md5`")

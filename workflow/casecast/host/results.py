@@ -9,6 +9,12 @@ from pathlib import Path
 
 from casecast.errors import CasecastError
 
+STUDY_FILES = (
+    *("runs.csv", "runs.parquet", "summary.csv", "summary.tex", "significance.csv"),
+    *("provenance.json", "report.html", "figures", "jobs"),
+)
+"""What stands beside the logs' folders."""
+
 
 def results_pattern(folder: str) -> str:
     """The folder as rules can name it.
@@ -34,6 +40,7 @@ def claim(folder: str) -> None:
     Unlike Snakemake's lock files, the kernel's lock cannot outlive its owner.
     """
     path = Path(folder)
+    _refuse_others_files(path)
     path.mkdir(parents=True, exist_ok=True)
     try:
         fcntl.flock(
@@ -48,3 +55,15 @@ def claim(folder: str) -> None:
             shutil.rmtree(scratch)
         else:
             scratch.unlink(missing_ok=True)
+
+
+def _refuse_others_files(results: Path) -> None:
+    """`results` is a common name, and Snakemake deletes what stands where an output will."""
+    if (results / ".lock").exists() or any(results.glob("*/jobs/read_log.log")):
+        return
+    for pattern in (*STUDY_FILES, "*/model"):
+        for path in results.glob(pattern):
+            raise CasecastError(
+                f"{path} is not from a run of casecast, and a run could replace it. "
+                "Name another folder: --config results=FOLDER."
+            )

@@ -1,0 +1,187 @@
+"""An edit reruns all that it affects and nothing else."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from outcome import differences
+
+from casecast.settings import Log, Study, Training
+
+RECORD = {"record_provenance", "write_report"}
+TABLES = RECORD | {"collect_runs", "summarise_runs", "test_significance"}
+MODEL = RECORD | {"fit_model", "forecast_running"}
+CHOICE = TABLES | MODEL | {"choose_features"}
+TRAINING = CHOICE | {"train_model None", "train_model Clust3", "weigh_attributes"}
+CLUSTERS = CHOICE | {
+    *("fit_clusters Clust3", "build_tensors Clust3", "train_model Clust3"),
+    *("weigh_attributes", "profile_clusters"),
+}
+SELECTION = CLUSTERS | {"select_attributes"}
+FOLDS = TRAINING | CLUSTERS | {"split_cases", "build_tensors None", "run_ngram"}
+EVERYTHING = FOLDS | SELECTION | {"read_log", "find_running"}
+
+
+def elsewhere(jobs, place):
+    """The same jobs for another log or fold."""
+    return {" ".join([job.split()[0], place, *job.split()[1:]]) for job in jobs}
+
+
+FOLD_JOBS = FOLDS - CHOICE - {"weigh_attributes", "profile_clusters"}
+OTHER_LOG = elsewhere(EVERYTHING - TABLES, "other")
+
+STUDY_EDITS = {
+    "logs": (lambda log: [log, log | {"name": "other"}], TABLES | OTHER_LOG),
+    "log_folder": ("exports", RECORD),
+    "only": (lambda log: [log["name"]], RECORD),
+    "features": (
+        ["None", "Clust3", "Both3"],
+        CHOICE | {"build_tensors Both3", "train_model Both3", "weigh_attributes"},
+    ),
+    "baselines": (["ngram", "boosting"], TABLES | {"run_boosting"}),
+    "protocol": ("paper", FOLDS),
+    "recipe": ("paper", TRAINING),
+    "training": ({}, TRAINING),
+    "split": ("temporal", FOLDS),
+    "folds": (2, FOLDS | elsewhere(FOLD_JOBS, "1")),
+    "seed": (1, FOLDS),
+    "attribute_threshold": (0.5, SELECTION),
+    "device": ("gpu", TRAINING),
+    "results": ("new", EVERYTHING),
+    "reader": ("pm4py", EVERYTHING),
+    "clusterer": ("pyclustering", CLUSTERS),
+}
+LOG_EDITS = {
+    "name": ("renamed", EVERYTHING),
+    "path": ("other.csv", EVERYTHING),
+    "url": ("http://localhost/log.csv", RECORD),
+    "md5": ("0" * 32, RECORD),
+    "case": ("activity", EVERYTHING),
+    "activity": ("timestamp", EVERYTHING),
+    "time": ("timestamp", EVERYTHING),
+    "time_format": ("%F %T", EVERYTHING),
+    "timezone": ("Europe/Amsterdam", EVERYTHING),
+    "encoding": ("cp1252", EVERYTHING),
+    "decimal": (",", EVERYTHING),
+    "attributes": ([], SELECTION),
+    "exclude": (["verdict"], SELECTION),
+    "case_attributes": (["verdict"], SELECTION),
+    "end_activities": (["Close"], FOLDS | {"find_running"}),
+    "outcomes": (["Refuse"], MODEL),
+}
+TRAINING_EDITS = {
+    "cell": "lstm",
+    "layers": 2,
+    "hidden": 16,
+    "epochs": 2,
+    "batch_size": 64,
+    "learning_rate": "1e-3",
+    "weight_decay": 0.5,
+    "dropout": 0.5,
+    "attribute_dropout": 0.5,
+    "validations": 2,
+}
+
+
+@pytest.mark.parametrize("name", Study.model_fields)
+def test_a_setting_of_the_study_reruns_exactly_its_jobs(copy, name):
+    value, expected = STUDY_EDITS[name]
+    (copy.path / "exports").mkdir()
+    shutil.copy(copy.log_file, copy.path / "exports")
+    copy.settings[name] = value(copy.log) if callable(value) else value
+    assert copy.plan() == expected
+
+
+@pytest.mark.parametrize("name", Log.model_fields)
+def test_a_setting_of_a_log_reruns_exactly_its_jobs(copy, name):
+    value, expected = LOG_EDITS[name]
+    (copy.path / "other.csv").write_text("another log")
+    copy.log.update({name: value, "md5": "0" * 32} if name == "url" else {name: value})
+    assert copy.plan() == expected
+
+
+@pytest.mark.parametrize("name", Training.model_fields)
+def test_a_hyperparameter_leaves_reading_clusters_and_tensors_alone(copy, name):
+    copy.settings["training"][name] = TRAINING_EDITS[name]
+    assert copy.plan() == TRAINING
+
+
+def test_a_second_run_does_nothing(finished):
+    before = finished.finished_jobs()
+    assert finished.run().splitlines()[-2:] == finished.output.splitlines()[-2:]
+    assert finished.finished_jobs() == before
+
+
+def test_spelling_out_a_default_or_touching_the_log_reruns_nothing(copy):
+    copy.settings["seed"] = 0
+    copy.log["exclude"] = []
+    copy.log_file.touch()
+    assert copy.plan() == set()
+
+
+def test_a_new_log_file_reruns_everything_even_if_it_is_older(copy):
+    copy.write_log(seed=1)
+    os.utime(copy.log_file, (0, 0))
+    assert copy.plan() == EVERYTHING
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("features/xmeans.py", CLUSTERS),
+        ("model/training.py", TRAINING),
+        ("report/published.csv", {"write_report"}),
+    ],
+)
+def test_an_edit_of_the_code_reruns_the_steps_that_use_it(copy, checkout, file, expected):
+    with (checkout / "workflow" / "casecast" / file).open("a") as source:
+        source.write("\n")
+    command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", "--dry-run"]
+    plan = subprocess.run(
+        [*command, "--configfile", "study.json"], cwd=copy.path, capture_output=True, text=True
+    )
+    heads = [line.split() for line in plan.stdout.splitlines()]
+    rules = {
+        words[1][:-1]
+        for words in heads
+        if len(words) == 2 and words[0].endswith(("rule", "checkpoint"))
+    }
+    assert rules - {"all"} == {job.split()[0] for job in expected}
+
+
+def test_a_series_of_edits_ends_where_a_fresh_run_does(finished, fresh):
+    final = dict(fresh.settings)
+    fresh.write_log(seed=1)
+    fresh.settings |= {"seed": 1, "features": ["Clust3"]}
+    fresh.run()
+    assert differences(fresh.results, finished.results)
+
+    fresh.write_log(seed=0)
+    fresh.run("--until", "build_tensors")
+    fresh.settings["seed"] = 0
+    fresh.run("--until", "train_model")
+    # This fit was made without `None` beside it, and the fresh run's with it.
+    fit = fresh.log_results / "fold-0" / "Clust3" / "run.json"
+    made = fit.stat().st_mtime_ns
+    fresh.settings = final
+    fresh.run()
+    assert fit.stat().st_mtime_ns == made
+    assert differences(fresh.results, finished.results) == []
+
+
+def test_the_model_is_refitted_only_when_the_choice_changes(copy):
+    def fitted():
+        index = copy.log_results / "model" / "model.json"
+        return json.loads(index.read_text("utf-8"))["features"], index.stat().st_mtime_ns
+
+    best, moment = fitted()
+    (other,) = set(copy.settings["features"]) - {best}
+    copy.settings["features"] = [best]
+    copy.run()
+    assert fitted() == (best, moment)
+    copy.settings["features"] = [other]
+    copy.run()
+    assert fitted()[0] == other

@@ -1,0 +1,130 @@
+"""What `casecast run` writes and says. Every name in the study is awkward; see conftest.py."""
+
+import hashlib
+import http.server
+import json
+import subprocess
+import sys
+import threading
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+
+
+def table(path):
+    return pl.read_csv(path.read_bytes())
+
+
+def test_runs_has_a_row_for_each_fit_on_the_same_prefixes(finished):
+    runs = table(finished.results / "runs.csv")
+    assert runs.select("model", "features").rows() == [
+        ("gru", "None"),
+        ("gru", "Clust3"),
+        ("ngram", "None"),
+    ]
+    assert runs["n_test"].n_unique() == 1
+    assert set(runs["log"]) == {finished.log["name"]}
+
+
+def test_the_run_shows_time_left_and_ends_with_the_result_and_the_report(finished):
+    *progress, headline, report = finished.output.splitlines()
+    choice = json.loads((finished.log_results / "choice.json").read_text())["features"]
+    runs = table(finished.results / "runs.csv").filter(model="gru", features=choice)
+    assert progress[-1].endswith(" left")
+    assert f"{runs['accuracy'].item():.1%} of the time with features {choice}" in headline
+    assert report == f"Report: {finished.results / 'report.html'}"
+
+
+def test_the_forecast_is_for_the_running_cases(finished):
+    assert table(finished.log_results / "predictions.csv")["case"].to_list() == [87, 88, 89]
+
+
+def test_provenance_records_settings_versions_device_and_checksums(finished):
+    record = json.loads((finished.results / "provenance.json").read_text("utf-8"))
+    checksum = hashlib.sha256(finished.log_file.read_bytes()).hexdigest()
+    assert record["checksums"] == {finished.log["name"]: f"sha256:{checksum}"}
+    assert record["versions"]["polars"] == pl.__version__
+    assert record["settings"]["training"]["hidden"] == 8
+    assert record["devices"] == ["cpu"]
+
+
+def test_every_job_has_a_log_and_a_benchmark(finished):
+    benchmarks = finished.finished_jobs()
+    assert len(benchmarks) == len(finished.plan("--forceall"))
+    assert all(path.with_suffix(".log").exists() for path in benchmarks)
+
+
+def test_dense_tensors_are_written_on_request(fresh):
+    fresh.settings["results"] = "results"
+    dense = fresh.path / "results" / fresh.log["name"] / "fold-0" / "None" / "dense.npz"
+    fresh.run(str(dense.relative_to(fresh.path)))
+    arrays = np.load(dense)
+    assert (arrays["test_inputs"].sum(axis=(1, 2)) == arrays["test_lengths"]).all()
+
+
+def test_a_log_named_on_the_command_line_replaces_the_studys(fresh):
+    fresh.run("--case", fresh.log["case"], fresh.log_file.name, "--until", "read_log")
+    (events,) = fresh.results.glob("*/events.parquet")
+    assert events.parent.name == fresh.log_file.stem.replace("{d}", "_d_")
+
+
+def test_a_wrong_setting_stops_the_run_before_any_job(fresh):
+    fresh.settings["flods"] = 2
+    assert "`flods`: no such setting; did you mean `folds`?" in fresh.run(status=1)
+    assert not fresh.results.exists()
+
+
+def test_a_results_folder_of_other_work_is_left_alone(fresh):
+    figure = fresh.results / "figures" / "mine.svg"
+    figure.parent.mkdir(parents=True)
+    figure.write_text("mine")
+    assert "figures is not from a run of casecast" in fresh.run(status=1)
+    assert figure.read_text() == "mine"
+
+
+def test_an_unreadable_log_stops_the_run_with_its_cause_before_any_fit(fresh):
+    (fresh.path / "cut.xes").write_text("<log><trace><event>")
+    fresh.settings["logs"].append({"name": "cut", "path": "cut.xes"})
+    output = fresh.run("--cores", "1", status=1)
+    assert "cut.xes" in output
+    assert not list(fresh.results.glob("*/fold-0/*.parquet"))
+
+
+def test_asking_for_a_gpu_where_there_is_none_is_an_error(fresh, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    fresh.settings["device"] = "gpu"
+    assert "`device: gpu` was asked for" in fresh.run(status=1)
+    assert not fresh.finished_jobs()
+
+
+def test_a_missing_log_is_downloaded_and_its_checksum_verified(fresh):
+    served = fresh.path / "served"
+    served.mkdir()
+    content = fresh.log_file.rename(served / "export.csv").read_bytes()
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        del fresh.log["path"]
+        fresh.log |= {"url": f"http://127.0.0.1:{server.server_port}/export.csv", "md5": "0" * 32}
+        assert "md5" in fresh.run("--until", "read_log", status=1).lower()
+        assert not (fresh.log_results / "download" / "export.csv").exists()
+
+        fresh.log["md5"] = hashlib.md5(content).hexdigest()
+        fresh.run("--until", "read_log")
+        server.shutdown()
+    assert (fresh.log_results / "events.parquet").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked on Linux only")
+def test_what_is_imported_before_forking_starts_no_thread():
+    program = """
+import os
+from casecast.steps import job, warm
+job.configure_libraries("1")
+for name in warm.PRELOADED:
+    job.import_quickly(name)
+print(len(os.listdir("/proc/self/task")))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1"
