@@ -9,11 +9,12 @@ from jaxtyping import Bool, Float, Int, UInt8
 
 from casecast.model.cases import Examples
 from casecast.model.lanes import PADDING, pack
-from casecast.model.network import Network
+from casecast.model.network import Network, rounded
 from casecast.model.recipe import Recipe
 
-LANES = 16
-SHORTEST_LANE = 16
+LANES = 18
+"""Few lanes keep them long. XLA's matrix kernel for CPUs takes six rows at a time."""
+SHORTEST_LANE = 14
 
 
 class Batch(NamedTuple):
@@ -59,11 +60,7 @@ class Batches:
         return map(self._batch, self._packed)
 
     def _most_rows(self) -> int:
-        most = self._network.width
-        if most > 64:
-            most = max(len(self._used(self._examples.columns[rows])) for rows in self._packed)
-        # Rounded up, so that similar fits can share a compilation.
-        return -(-most // 16) * 16
+        return rounded(max(len(self._used(self._examples.columns[rows])) for rows in self._packed))
 
     def _used(self, columns: np.ndarray) -> np.ndarray:
         used = np.zeros(self._network.width, bool)

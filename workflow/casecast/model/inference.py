@@ -18,7 +18,7 @@ STEPS = 16
 
 def lane_count() -> int:
     """A CPU is at full speed with few lanes, and more would only add padding."""
-    return 16 if jax.default_backend() == "cpu" else 512
+    return 18 if jax.default_backend() == "cpu" else 512
 
 
 def logits(

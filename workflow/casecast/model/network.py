@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from casecast.model.cells import CELLS, Cell
+from casecast.model.projection import project
 
 Parameters = dict[str, Any]
 Recur = Callable[[int, Cell, Array, Array], Array]
@@ -19,6 +20,11 @@ _OF_FLAX = ("parent", "name")
 
 TABLE = "table"
 """The parameter that has a row for each column of the input vector."""
+
+
+def rounded(rows: int) -> int:
+    """A table's size, rounded up so that similar fits share a compilation."""
+    return -(-rows // 32) * 32
 
 
 class Network(nn.Module):
@@ -39,9 +45,7 @@ class Network(nn.Module):
         recur: Recur,
         dropout: Float[Array, "steps lanes units"] | float = 1.0,
     ) -> Float[Array, "steps lanes outputs"]:
-        # The product of a one-hot vector and a matrix is a sum of a few of the matrix's rows.
-        rows = self._get(TABLE).at[columns].get(mode="promise_in_bounds")
-        x = (weights[..., None] * rows).sum(axis=-2) + self._get("input.bias")
+        x = project(self._get(TABLE), columns, weights) + self._get("input.bias")
         if self.embedding:
             # The gate lets an attribute's meaning depend on the activity and on other attributes.
             x = nn.standardize(x, epsilon=1e-3)
@@ -73,6 +77,7 @@ class Network(nn.Module):
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Those of the parameters, with the biases last."""
         gates = CELLS[self.cell].gates * self.hidden
         dense = {f"gates{layer}": (self.hidden, gates) for layer in range(1, self.layers)}
         if self.embedding:
@@ -84,9 +89,9 @@ class Network(nn.Module):
         dense["output"] = (last, self.classes + self.questions)
         return {
             TABLE: (self.width, self.embedding or gates),
-            "input.bias": (self.embedding or gates,),
             **{f"recurrent{layer}": (self.hidden, gates) for layer in range(self.layers)},
             **{f"{name}.kernel": shape for name, shape in dense.items()},
+            "input.bias": (self.embedding or gates,),
             **{f"{name}.bias": shape[1:] for name, shape in dense.items()},
         }
 

@@ -5,15 +5,16 @@ So the steps that it missed are made up at once when it is next needed, and the 
 plain AdamW, not of the "lazy" variant that skips them.
 """
 
+import math
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
-from casecast.model.network import TABLE, Parameters
+from casecast.model.network import TABLE, Network, Parameters
 from casecast.model.recipe import Recipe
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -21,18 +22,37 @@ WARM_UP = 0.05
 _FADING = BETA1 / BETA2**0.5
 """The factor by which Adam's step shrinks in each step without a gradient."""
 
+Flat = Float[Array, " parameters"]
 Arrears = Float[Array | np.ndarray, "5 rows 1"]
 """For each row: the factors on its value, moments and momentum, and the epsilon that applied."""
 
 
 class Learner(NamedTuple):
-    parameters: Parameters
-    adam: optax.ScaleByAdamState
+    """Parameters and their two moments, in few arrays: XLA compiles a kernel for each."""
+
+    table: Float[Array, "rows 3 units"]
+    others: tuple[Flat, Flat, Flat]
+    count: Int[Array, ""]
 
 
 def start(parameters: Parameters) -> Learner:
-    zeros = [jax.tree.map(np.zeros_like, parameters) for _ in range(2)]
-    return jax.device_put(Learner(parameters, optax.ScaleByAdamState(np.int32(0), *zeros)))
+    table = np.pad(parameters[TABLE][:, None], ((0, 0), (0, 2), (0, 0)))
+    others = np.concatenate([value.ravel() for name, value in parameters.items() if name != TABLE])
+    moments = np.zeros_like(others), np.zeros_like(others)
+    return jax.device_put(Learner(table, (others, *moments), np.int32(0)))
+
+
+def name_parameters(network: Network, table: Array, others: Flat) -> Parameters:
+    shapes = {name: shape for name, shape in network.shapes.items() if name != TABLE}
+    pieces = jnp.split(others, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
+    named = zip(shapes.items(), pieces, strict=True)
+    return {TABLE: table} | {name: piece.reshape(shape) for (name, shape), piece in named}
+
+
+def not_biases(network: Network) -> Bool[Array, " parameters"]:
+    shapes = [shape for name, shape in network.shapes.items() if name != TABLE]
+    matrices = sum(math.prod(shape) for shape in shapes if len(shape) > 1)
+    return jnp.arange(sum(map(math.prod, shapes))) < matrices
 
 
 def learning_rates(recipe: Recipe, steps: int) -> Float[np.ndarray, " steps"]:
@@ -71,33 +91,18 @@ class Ledger:
         self._settled[rows] = done
 
 
-def take_rows(learner: Learner, rows: Int[Array, " rows"], arrears: Arrears) -> Learner:
-    """The learner with only these rows in its table, brought up to date."""
-    value, first, second = (table.at[rows].get(mode="clip") for table in _tables(learner))
+def catch_up(table: Float[Array, "rows 3 units"], arrears: Arrears) -> tuple[Array, Array, Array]:
+    """The rows' values and moments, brought up to date."""
+    value, first, second = jnp.unstack(table, axis=1)
     value = arrears[0] * value - arrears[3] * first / (jnp.sqrt(second) + arrears[4])
-    return _with_tables(learner, value, arrears[1] * first, arrears[2] * second)
+    return value, arrears[1] * first, arrears[2] * second
 
 
-def put_rows(learner: Learner, rows: Int[Array, " rows"], taken: Learner) -> Learner:
-    """The reverse of `take_rows`. Rows past the table's end are padding."""
-    pairs = zip(_tables(learner), _tables(taken), strict=True)
-    return _with_tables(taken, *(whole.at[rows].set(part, mode="drop") for whole, part in pairs))
-
-
-def update(learner: Learner, gradients: Parameters, rate: Array, weight_decay: Array) -> Learner:
-    steps, adam = optax.scale_by_adam(BETA1, BETA2, EPSILON).update(gradients, learner.adam)
-
-    def move(value: Array, step: Array) -> Array:
-        return value - rate * (step + weight_decay * value if value.ndim > 1 else step)
-
-    return Learner(jax.tree.map(move, learner.parameters, steps), adam)
-
-
-def _tables(learner: Learner) -> tuple[Array, Array, Array]:
-    return learner.parameters[TABLE], learner.adam.mu[TABLE], learner.adam.nu[TABLE]
-
-
-def _with_tables(learner: Learner, *tables: Array) -> Learner:
-    trees = (learner.parameters, learner.adam.mu, learner.adam.nu)
-    parameters, mu, nu = (tree | {TABLE: table} for tree, table in zip(trees, tables, strict=True))
-    return Learner(parameters, optax.ScaleByAdamState(learner.adam.count, mu, nu))
+def update(
+    state: tuple[Array, Array, Array], gradient: Array, count: Array, rate: Array, decay: Array
+) -> tuple[Array, Array, Array]:
+    """One step of AdamW on a value and its moments."""
+    value, *moments = state
+    adam = optax.ScaleByAdamState(count, *moments)
+    step, adam = optax.scale_by_adam(BETA1, BETA2, EPSILON).update(gradient, adam)
+    return value - rate * (step + decay * value), adam.mu, adam.nu

@@ -62,7 +62,7 @@ def train(
         if done + 1 not in checks:
             continue
 
-        parameters = _snapshot(learner, every_row, ledger.arrears(every_row, done + 1))
+        parameters = _snapshot(network, learner, ledger.arrears(every_row, done + 1))
         trained = TrainedNetwork(network, parameters)
         verdict = validate(trained)
         history.append((time.time(), verdict.accuracy))
@@ -111,13 +111,22 @@ def _step(
     settings: Float[Array, " 3"],
 ) -> tuple[Learner, list[State]]:
     rate, weight_decay, batch_size = settings
-    taken = optimiser.take_rows(learner, batch.rows, arrears)
-    gradients, states = jax.grad(loss, has_aux=True)(taken.parameters, network, states, batch)
-    gradients = jax.tree.map(lambda gradient: gradient / batch_size, gradients)
-    taken = optimiser.update(taken, gradients, rate, weight_decay)
-    return optimiser.put_rows(learner, batch.rows, taken), states
+    rows = learner.table.at[batch.rows]
+    table = optimiser.catch_up(rows.get(mode="clip"), arrears)
+
+    def mean_loss(table: Array, others: Array) -> tuple[Array, list[State]]:
+        parameters = optimiser.name_parameters(network, table, others)
+        total, ends = loss(parameters, network, states, batch)
+        return total / batch_size, ends
+
+    gradients, ends = jax.grad(mean_loss, (0, 1), has_aux=True)(table[0], learner.others[0])
+    count, others_decay = learner.count, weight_decay * optimiser.not_biases(network)
+    table = optimiser.update(table, gradients[0], count, rate, weight_decay)
+    others = optimiser.update(learner.others, gradients[1], count, rate, others_decay)
+    return Learner(rows.set(jnp.stack(table, axis=1), mode="drop"), others, count + 1), ends
 
 
-@jax.jit
-def _snapshot(learner: Learner, rows: Array, arrears: Arrears) -> Parameters:
-    return optimiser.take_rows(learner, rows, arrears).parameters
+@partial(jax.jit, static_argnums=0)
+def _snapshot(network: Network, learner: Learner, arrears: Arrears) -> Parameters:
+    table = optimiser.catch_up(learner.table, arrears)[0]
+    return optimiser.name_parameters(network, table, learner.others[0])

@@ -63,7 +63,9 @@ class _Assessment:
             actual, rows = occurs[test[settled]], test[settled]
             if 0 < actual.sum() < len(actual):
                 usual = self._by_last_activity(occurs, future.finished, rows, _VALUE.mean())
-                areas = (_auc(actual, p) for p in (forecast.outcomes[settled, number], usual))
+                areas = (
+                    area_under_curve(actual, p) for p in (forecast.outcomes[settled, number], usual)
+                )
                 name = f"{activity} still occurs: AUC"
                 yield Figure.of(name, areas, f"share {_BY_ACTIVITY}", "", len(rows))
 
@@ -136,7 +138,7 @@ class _Assessment:
         return found[self.activities[rows]]
 
 
-def _auc(actual: np.ndarray, scores: np.ndarray) -> float:
+def area_under_curve(actual: np.ndarray, scores: np.ndarray) -> float:
     """The chance that a prefix with the outcome scores above one without; ties count half."""
     ranks, positives = pl.Series(scores).rank().to_numpy(), actual.sum()
     return (ranks[actual].mean() - (positives + 1) / 2) / (len(actual) - positives)

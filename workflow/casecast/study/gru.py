@@ -14,7 +14,7 @@ from casecast.model.batches import Batches
 from casecast.model.cases import Examples
 from casecast.model.devices import CompileClock, find_device
 from casecast.model.inference import log_softmax, logits
-from casecast.model.network import Network, TrainedNetwork
+from casecast.model.network import Network, TrainedNetwork, rounded
 from casecast.model.recipe import PAPER, Recipe, tuned
 from casecast.model.training import Progress, Training, train
 from casecast.model.validation import Validator
@@ -81,7 +81,7 @@ def fit_network(
     random = np.random.default_rng(seed)
     questions = 0 if answers is None else answers.shape[1]
     shape = {name: getattr(recipe, name) for name in _SHAPE}
-    network = Network(tensors.width, len(tensors.classes), questions, **shape)
+    network = Network(rounded(tensors.width), len(tensors.classes), questions, **shape)
     examples = Examples(**vars(tensors.train), answers=answers)
     batches = Batches(examples, tensors.slot_fields, network, recipe, random)
     validator = Validator(Examples(**vars(tensors.validation)), validation_limit, random)
