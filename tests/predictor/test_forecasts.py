@@ -1,0 +1,134 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
+
+import casecast
+from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
+from casecast.model.devices import CompileClock
+from casecast.predictor.quality import area_under_curve
+
+TINY = {"training": {"hidden": 8, "epochs": 2}}
+MIDSUMMER = datetime(2024, 6, 21, tzinfo=UTC)
+
+
+def test_a_case_alone_gets_the_forecast_that_it_gets_in_a_batch(model, claims):
+    batch = model.predict(claims, MIDSUMMER)
+    for case in [*batch.filter("running")["case"][:3], "Claim 1"]:
+        alone = model.predict(claims.filter(pl.col(CASE) == case), MIDSUMMER)
+        assert_frame_equal(alone, batch.filter(case=case))
+
+
+def test_a_forecast_as_of_a_time_ignores_what_happened_later(model, claims):
+    known = claims.filter(pl.col(TIME) <= MIDSUMMER)
+    assert_frame_equal(model.predict(claims, MIDSUMMER), model.predict(known, "2024-06-21T00:00Z"))
+
+
+@pytest.mark.parametrize("idle_days", [0, 20, 2000])
+def test_nothing_is_due_in_the_past(model, claims, idle_days):
+    as_of = claims[TIME].max() + timedelta(days=idle_days)
+    running = model.predict(claims, as_of).filter("running")
+    assert running.height > 5
+    assert (running["next_due"] >= as_of).all(ignore_nulls=False)
+    low, median, high = (running[f"remaining_days{end}"] for end in ("_low", "", "_high"))
+    assert ((low >= 0) & (low < median) & (median < high)).all()
+    assert (median >= (running["next_due"] - as_of).dt.total_seconds() / 86400 - 0.1).all()
+
+
+def test_forecasts_follow_the_simulated_process(model, claims):
+    def after(activity):
+        reached = (pl.col(ACTIVITY) == activity).cum_sum().over(CASE)
+        cut = claims.filter(
+            (reached.shift(fill_value=0).over(CASE) == 0) & (reached.max().over(CASE) > 0)
+        )
+        return model.predict(cut, "last-event")
+
+    approved, closed = after("Approve claim"), after("Close claim")
+    assert set(approved["continuation"]) == {f"Pay claim > Close claim > {END}"}
+    assert (
+        approved["chance_Reject claim"].max()
+        < 0.1
+        < after("Assess damage")["chance_Reject claim"].max()
+    )
+    assert closed.select(
+        "next_activity", "next_due", "remaining_days", "running"
+    ).unique().rows() == [(END, None, 0, False)]
+
+
+@pytest.mark.parametrize("minutes", [-300, 120, 330])
+def test_times_are_shown_with_the_logs_own_offset(model, claims, minutes):
+    forecast = model.predict(claims.with_columns(pl.lit(60 * minutes, pl.Int32).alias(OFFSET)))
+    assert forecast["as_of"][0].utcoffset() == timedelta(minutes=minutes)
+    assert forecast["as_of"][0] == claims[TIME].max()
+
+
+def test_new_activities_and_values_are_counted(model, claims):
+    case = claims.filter(pl.col(CASE) == "Claim 1")[:3]
+    case[1, ACTIVITY], case[0, "channel"], case[2, "org:resource"] = "Dance", "pigeon", "Zed"
+    assert model.predict(case).select("new_activities", "new_values").rows() == [(1, 2)]
+    assert model.predict(claims).select("new_activities", "new_values").sum().rows() == [(0, 0)]
+
+
+def test_a_new_number_of_cases_compiles_nothing(model, claims):
+    model.predict(claims[:2])
+    with (clock := CompileClock()).running():
+        for events in (1, 40, 1500):
+            model.predict(claims[:events])
+    assert clock.between(0, np.inf) == 0
+
+
+@pytest.mark.parametrize(
+    ("dropped", "as_of", "message"),
+    [
+        (["finding"], None, "uses 'finding'"),
+        ([TIME, OFFSET], None, "time"),
+        ([], "next week", "as_of"),
+        ([], "1999-01-01", "No case"),
+    ],
+)
+def test_what_cannot_be_forecast_says_why(model, claims, dropped, as_of, message):
+    with pytest.raises(casecast.CasecastError, match=message):
+        model.predict(claims.drop(dropped), as_of)
+
+
+def test_a_log_without_times_gets_the_rest(claims):
+    untimed = claims.drop(TIME, OFFSET).to_pandas()
+    model = casecast.fit(untimed, features="Guided5", outcomes=["Pay claim"], **TINY)
+    forecast = model.predict(untimed)
+    empty = {column.name for column in forecast if column.has_nulls()}
+    assert empty == {
+        "next_due",
+        "as_of",
+        *(f"remaining_days{end}" for end in ("", "_low", "_high")),
+    }
+    assert not model.quality["figure"].str.contains("error").any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"outcomes": ["Win"]}, "'Win'"),
+        ({"feature": "Raw"}, "feature"),
+        ({"features": "X"}, "features"),
+    ],
+)
+def test_a_wrong_setting_is_named(claims, settings, message):
+    with pytest.raises(casecast.CasecastError, match=message):
+        casecast.fit(claims, **settings)
+
+
+def test_quality_is_measured_beside_baselines(model):
+    figures = {figure.figure: figure for figure in model.manifest.quality}
+    accuracy = figures["Next activity: accuracy"]
+    assert accuracy.model > accuracy.baseline + 0.05 > 0.75
+    assert 0.7 < figures["Remaining time: coverage of the 80% interval"].model < 0.95
+    assert len(figures) == 6
+
+
+def test_auc_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    actual, scores = random.random(200) < 0.3, random.integers(0, 5, 200)
+    assert area_under_curve(actual, scores) == pytest.approx(roc_auc_score(actual, scores))
