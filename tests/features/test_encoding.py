@@ -45,11 +45,12 @@ def test_table_3_of_the_paper():
 
 def test_table_2_of_the_paper(meals):
     features = FeatureSet.parse("Both2")
-    # Each row is there many times, since X-means needs evidence before it splits a cluster.
+    # X-means needs more than five events before it splits a cluster.
     many = training_fold(pl.concat([meals.events] * 20))
     encoder = fit_encoder(meals, features, FOOD, fit_clusters(many, FOOD, features, 0).clusters)
     names = [value for field in encoder.fields.values() for value in field.vocabulary.values]
-    as_printed = [names.index(name) for name in ["eat", "drink", "salad", "pizza", "water", "soda", "0", "1"]]
+    headings = ["eat", "drink", "salad", "pizza", "water", "soda", "0", "1"]
+    as_printed = [names.index(name) for name in headings]
     assert dense(encoder, meals.events, np.array([0, 0, 1, 1, 1]))[:, as_printed].tolist() == [
         [1, 0, 1, 0, 0, 0, 1, 0],
         [0, 1, 0, 0, 1, 0, 1, 0],
@@ -106,7 +107,7 @@ def test_full_pools_rare_and_unseen_values():
         pl.lit(None, pl.Datetime).alias(TIME), pl.lit(None, pl.Int32).alias(OFFSET)
     )
     encoder = fit_encoder(training_fold(events), FeatureSet.parse("Full"), FOOD, None)
-    bread, caviar, soup = dense(encoder, events[:3].with_columns(food=pl.Series(food[2:4] + ["x"])))
+    bread, caviar, soup = dense(encoder, events[:3].with_columns(food=pl.Series([*food[2:4], "x"])))
     assert caviar.tolist() == soup.tolist() != bread.tolist()
 
 
