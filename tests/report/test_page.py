@@ -100,6 +100,7 @@ def test_the_answer_names_the_best_network_and_its_lead(report, visit):
     assert f"Raw, is right {raw:.1%} of the time" in text
     assert f"{ngram:.1%}, that is {100 * (raw - ngram):.1f} points better" in text
     assert "Do attributes help?\nYes." in text
+    assert "matters most is route" in text
     assert "Use Raw" in text
 
 
@@ -118,10 +119,11 @@ def test_the_answer_names_the_best_network_and_its_lead(report, visit):
             ["do not vary between folds", "within noise", "Not measurably", "made no mistake"],
         ),
         ({"skills": {"None": 0.8, "Raw": 0.6}}, ["Do attributes help?\nNo.", "Use None"]),
+        ({"skills": {"None": 0.6, "Raw": 0.6, "Full": 0.8}}, ["Not on their own", "Use Full"]),
         ({"skills": {"Clust20": 0.798, "Raw": 0.8}}, ["Use Clust20", "about as good as Raw"]),
         ({"cases": 9, "activities": "A"}, ["too few cases to tell from noise"]),
     ],
-    ids=["one fold", "one set", "no attribute", "no times", "no variance", "harm", "tie", "tiny"],
+    ids=["1 fold", "1 set", "no attribute", "no times", "flat", "harm", "times", "tie", "tiny"],
 )
 def test_a_thin_study_says_what_it_could_not_show(make_report, visit, study, sentences):
     report = make_report(**study)

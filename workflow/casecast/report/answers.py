@@ -37,8 +37,9 @@ class Answer:
 
     @property
     def landmarks(self) -> list[Score]:
-        """The few models that tell the story: the n-gram, activities only, and the best."""
-        return [s for s in self.scores if s.name in ("n-gram", "None", self.chosen.name)]
+        """The few models that tell the story."""
+        names = ("n-gram", "None", self.chosen.name, self.recommended.name)
+        return [score for score in self.scores if score.name in names]
 
     def scale(self, difference: float) -> float:
         """Where a difference lies, from 0 to 1, on an axis that holds zero and every interval."""

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 INK, MUTED, GRID = "#17212b", "#56626f", "#e3e7ec"
 
-# Okabe and Ito's colours, which stay distinct under colour blindness; markers repeat the message.
+# Okabe and Ito's colours for colour-blind readers. A name or a marker always says the same.
 COLOURS = {
     "n-gram": "#a3acb6",
     "boosting": "#e69f00",
@@ -90,13 +90,18 @@ def canvas(height: float = 2.9, width: float = 3.7) -> Iterator[Axes]:
         yield Figure(figsize=(width, height)).subplots()
 
 
+def percent_tick(share: float, _position: int) -> str:
+    """Axes leave room beyond 0 and 100%, but no tick there has a label."""
+    return f"{share:z.0%}" if 0 <= round(share, 6) <= 1 else ""
+
+
 def accuracy_axis(axes: Axes, label: str = "Accuracy") -> None:
     """Show y as whole percentages, over a span wide enough that noise looks small."""
     low, high = axes.get_ylim()
     room = max(0.0, 0.04 - (high - low)) / 2
-    axes.set_ylim(max(low - room, -0.01), min(high + room, 1.01))
+    axes.set_ylim(max(low - room, -0.02), min(high + room, 1.02))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+    axes.yaxis.set_major_formatter(percent_tick)
     axes.set_ylabel(label)
 
 

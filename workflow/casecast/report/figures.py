@@ -18,12 +18,15 @@ from casecast.report.charts import (
     accuracy_axis,
     canvas,
     legend_below,
+    percent_tick,
 )
 from casecast.report.results import Score
 from casecast.study.summary import summarise
 
 Spread = tuple[float, float]
 """A mean, and the standard deviation over folds."""
+
+_BESIDE: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
 
 
 def paper_figures(runs: pl.DataFrame) -> dict[str, Chart]:
@@ -41,13 +44,15 @@ def paper_figures(runs: pl.DataFrame) -> dict[str, Chart]:
             for s in among
         }
 
+    def bars(name: str, label: str, measure: str, among: list[Score]) -> Chart:
+        spell = wording.seconds if measure.endswith("seconds") else wording.number
+        return _bars(name, label, spreads(measure, among), spell)
+
     charts = {
         "accuracy": _accuracy(spreads("accuracy", scores)),
-        "width": _bars("2-input-width", spreads("input_width", networks), wording.number),
-        "training": _bars("3-training-time", spreads("train_seconds", scores), wording.seconds),
-        "prediction": _bars(
-            "4-prediction-time", spreads("predict_seconds", scores), wording.seconds
-        ),
+        "width": bars("figure-2-input-width", "Inputs", "input_width", networks),
+        "training": bars("figure-3-training-time", "Training (s)", "train_seconds", scores),
+        "prediction": bars("figure-4-prediction-time", "Prediction (s)", "predict_seconds", scores),
     }
     if any(score.limit for score in networks):
         charts["limit"] = _accuracy_by_limit(networks)
@@ -64,12 +69,15 @@ def _accuracy(spreads: Mapping[Score, Spread]) -> Chart:
         span = max(high - low, 0.04)
         axes.set_xlim((low + high - span) / 2, (low + high + span) / 2 + span / 4)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(lambda share, _: f"{share:.0%}" if 0 <= share <= 1 else "")
+        axes.xaxis.set_major_formatter(percent_tick)
+        axes.set_xlabel("Accuracy")
         _name_rows(axes, list(spreads))
         return Chart.of(axes, "figure-1-accuracy")
 
 
-def _bars(name: str, spreads: Mapping[Score, Spread], spell: Callable[[float], str]) -> Chart:
+def _bars(
+    name: str, label: str, spreads: Mapping[Score, Spread], spell: Callable[[float], str]
+) -> Chart:
     with canvas(_height(len(spreads))) as axes:
         means, stds = np.transpose(list(spreads.values()))
         colours = [COLOURS[score.family] for score in spreads]
@@ -77,11 +85,11 @@ def _bars(name: str, spreads: Mapping[Score, Spread], spell: Callable[[float], s
         axes.barh(range(len(means)), means, 0.62, xerr=stds, color=colours, error_kw=whiskers)
         for row, (mean, std) in enumerate(spreads.values()):
             axes.annotate(spell(mean), (mean + std, row), **_BESIDE)
-        axes.set_xlim(0, 1.3 * max(means + stds) or 1)
+        axes.set(xlim=(0, 1.3 * max(means + stds) or 1), xlabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.xaxis.set_major_formatter(lambda value, _: wording.number(value))
         _name_rows(axes, list(spreads))
-        return Chart.of(axes, f"figure-{name}")
+        return Chart.of(axes, name)
 
 
 def _accuracy_by_limit(networks: list[Score]) -> Chart:
@@ -89,21 +97,18 @@ def _accuracy_by_limit(networks: list[Score]) -> Chart:
     families = list(dict.fromkeys(score.family for score in networks if score.limit))
     with canvas() as axes:
         for shift, family in enumerate(families):
-            members = sorted(
-                (s for s in networks if s.family == family), key=lambda s: s.limit or 0
-            )
+            members = sorted((s for s in networks if s.family == family), key=lambda s: s.limit)
             # Families stand side by side, so that their whiskers do not hide each other.
             aside = 0.07 * (shift - (len(families) - 1) / 2)
             axes.errorbar(
-                [limits.index(s.limit or 0) + aside for s in members],
+                [limits.index(s.limit) + aside for s in members],
                 [s.accuracy for s in members],
                 [s.accuracy_std or 0 for s in members],
                 label=f"{family}N",
                 **_look(members[0]),
             )
-        for score, dashes in zip(
-            (s for s in networks if not s.limit), (":", "--", "-"), strict=False
-        ):
+        unclustered = (score for score in networks if not score.limit)
+        for score, dashes in zip(unclustered, (":", "--", "-"), strict=False):
             axes.axhline(score.accuracy, color=COLOURS[score.family], ls=dashes, label=score.name)
         axes.set_xticks(range(len(limits)), map(str, limits))
         axes.set(xlim=(-0.5, len(limits) - 0.5), xlabel="N, the most clusters of an activity")
@@ -115,9 +120,7 @@ def _accuracy_by_limit(networks: list[Score]) -> Chart:
 def accuracy_against_time(log: str, scores: list[Score]) -> Chart:
     with canvas(3.1) as axes:
         for score in scores:
-            smaller = sum(
-                s.family == score.family and (s.limit or 0) < (score.limit or 0) for s in scores
-            )
+            smaller = sum(s.family == score.family and s.limit < score.limit for s in scores)
             axes.errorbar(
                 max(score.train_seconds, 1e-3),
                 score.accuracy,
@@ -156,13 +159,10 @@ def calibration(log: str, score: Score, bands: pl.DataFrame) -> Chart:
         axes.plot([0, 1], [0, 1], color=MUTED, ls="--", lw=1, label="perfect calibration")
         axes.plot(bands["probability"], bands["accuracy"], label=score.name, ms=5, **_look(score))
         axes.set(xlim=(0, 1.03), xlabel="Probability given to the answer")
-        axes.xaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+        axes.xaxis.set_major_formatter(percent_tick)
         accuracy_axis(axes, "Answers that were right")
         legend_below(axes)
         return Chart.of(axes, f"{log}-calibration")
-
-
-_BESIDE: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
 
 
 def _look(score: Score) -> dict[str, Any]:
@@ -170,7 +170,7 @@ def _look(score: Score) -> dict[str, Any]:
 
 
 def _height(rows: int) -> float:
-    return 0.8 + 0.26 * rows
+    return 1 + 0.26 * rows
 
 
 def _name_rows(axes: Axes, scores: list[Score]) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from string import digits
 from typing import Any, get_args
 
 import polars as pl
 
+from casecast.features.feature_sets import FeatureSet
 from casecast.settings import Baseline
 
 
@@ -50,11 +50,11 @@ class Score:
     @property
     def family(self) -> str:
         """The name without its limit on clusters."""
-        return self.name.rstrip(digits)
+        return FeatureSet.parse(self.name).kind
 
     @property
-    def limit(self) -> int | None:
-        return None if self.name == self.family else int(self.name.removeprefix(self.family))
+    def limit(self) -> int:
+        return FeatureSet.parse(self.name).limit
 
 
 @dataclass(frozen=True)
