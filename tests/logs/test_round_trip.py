@@ -160,3 +160,16 @@ def test_pm4py_takes_the_event_table_and_gives_back_the_same(demo):
     formatted = pm4py.format_dataframe(demo.drop(OFFSET).to_pandas())
     assert_frame_equal(read_log(formatted).events, demo)
     assert pm4py.get_start_activities(demo.to_pandas()) == {"Register claim": 800}
+
+
+def test_an_event_table_saved_as_csv_keeps_its_offsets(read, demo):
+    events = demo.with_columns(pl.lit(3600, pl.Int32).alias(OFFSET))
+    assert_frame_equal(read(events.write_csv()).events, events)
+
+
+@pytest.mark.parametrize("suffix", ["xes", "csv"])
+def test_a_file_of_many_batches_reads_like_one_of_one(read, demo, monkeypatch, suffix):
+    monkeypatch.setattr("casecast.logs.xes._BATCH_EVENTS", 150)
+    monkeypatch.setattr("casecast.logs.delimited._BATCH_CELLS", 1500)
+    events = demo.head(1000).with_columns(zone=pl.when(pl.row_index() > 700).then(pl.lit("late")))
+    assert_frame_equal(read(FORMATS[suffix](events)).events, events)

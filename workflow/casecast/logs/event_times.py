@@ -13,6 +13,7 @@ from casecast.logs.times import Clock, clock_of, looks_dated, offset_of, read_cl
 from casecast.logs.values import as_text, without_blanks
 from casecast.settings import Reading
 
+_DAY = 24 * 3600
 _ISO_DATE = r"^\d{4}-\d\d-\d\d[T ]"
 _TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"
 """Excel gives a time of day the date on which its calendar starts."""
@@ -65,7 +66,8 @@ def read_event_times(
             notes.append(f"Took {counted(twice, 'time')} in a repeated autumn hour as the first.")
         offsets = offset_of(instants.dt.convert_time_zone(timezone))
     elif OFFSET in table.frame and columns == [TIME]:
-        offsets = table.frame[OFFSET].cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
+        offsets = as_text(table.frame[OFFSET]).cast(pl.Int32, strict=False)
+        offsets = offsets.zip_with((offsets.abs() < _DAY).fill_null(False), clock.offset)
     else:
         offsets = clock.offset
     offsets = offsets.fill_null(0)
