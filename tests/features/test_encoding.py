@@ -19,7 +19,11 @@ FOOD = Attributes(["food"], ["food"], [])
 
 def training_fold(events):
     prefixes = events.select(
-        case=pl.col(CASE).rle_id(), part=pl.lit("train"), next=pl.lit(END), scored=True
+        case=pl.col(CASE).rle_id(),
+        part=pl.lit("train"),
+        next=pl.lit(END),
+        scored=True,
+        entry=pl.lit(None, pl.Datetime),
     )
     return Fold(events, prefixes)
 

@@ -5,7 +5,7 @@ import pytest
 
 from casecast.errors import CasecastError
 from casecast.features import splits
-from casecast.features.splits import Fold, split_cases
+from casecast.features.splits import Fold, split_cases, split_for_use
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
 from casecast.settings import Splitting
@@ -85,6 +85,14 @@ def test_temporal_training_sees_the_log_as_it_stood_when_the_test_block_began():
     assert past[TIME].max() < test[TIME].min()
     assert past.filter(case=26)["next"].to_list() == ["2", "3", "4", END]
     assert past.filter(case=28).select("next", "scored").rows() == [("2", True), (None, False)]
+
+
+def test_an_export_of_cases_that_ended_after_a_date_teaches_only_from_that_date():
+    events = log_of([60 - case for case in range(30)] + [0] * 29 + [2] * 100)
+    ends = events.filter(pl.col(CASE) == "0")[TIME].max()
+    fold = Fold.of(events, split_for_use(events, NONE_RUNNING, 0))
+    assert fold.events.filter(fold.prefixes["scored"])[TIME].min() == ends - timedelta(days=1)
+    assert split_for_use(log_of([5, 30] * 50), NONE_RUNNING, 0)["scored"].all()
 
 
 @pytest.mark.parametrize(

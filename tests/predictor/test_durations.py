@@ -9,7 +9,7 @@ HOUR = 3600
 
 def test_a_running_case_answers_only_for_the_ranges_it_has_outlasted():
     answers = Ranges([1, 10, 100]).answers(
-        np.array([0, 5, 100, 20, 70, np.nan]), np.array([1, 1, 1, 0, 0, 1], bool)
+        np.array([0, 5, 100, 20, 70, np.nan]), np.array([1, 1, 1, 0, 0, 1], bool), np.zeros(6)
     )
     assert answers.tolist() == [
         [1, -1, -1],
@@ -22,12 +22,14 @@ def test_a_running_case_answers_only_for_the_ranges_it_has_outlasted():
 
 
 @pytest.mark.parametrize("idle", [0, 5 * HOUR, 20 * HOUR])
-def test_censored_durations_give_the_true_quantiles_after_any_idle_time(idle):
+def test_censored_and_truncated_durations_give_the_true_quantiles_after_any_idle_time(idle):
     random, truth = np.random.default_rng(0), stats.lognorm(0.8, scale=10 * HOUR)
     durations, watched = truth.rvs(200_000, random), random.uniform(0, 100 * HOUR, 200_000)
-    seen = np.minimum(durations, watched)
+    unwatched = np.maximum(watched - 60 * HOUR, 0)
+    logged = durations > unwatched
+    seen = np.minimum(durations, watched)[logged]
     ranges = Ranges.fit(seen)
-    answers = ranges.answers(seen, durations <= watched)
+    answers = ranges.answers(seen, (durations <= watched)[logged], unwatched[logged])
     logits = special.logit((answers == 1).sum(axis=0) / (answers >= 0).sum(axis=0))
     shares = np.array([0.1, 0.5, 0.9])
     expected = truth.isf(truth.sf(idle) * (1 - shares)) - idle

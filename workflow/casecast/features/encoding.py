@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from casecast.features.clusters import Clusters
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.signals import each_signal
+from casecast.features.signals import each_signal, misleading
 from casecast.features.splits import Fold
 from casecast.features.vocabulary import Vocabulary
 from casecast.files import read_json, write_json
@@ -144,7 +144,8 @@ def fit_encoder(
             fields[source.name] = _pooled(source, train.prefixes["case"])
     if clusters is not None:
         fields[CLUSTER] = OneHot(Vocabulary([str(label) for label in range(clusters.count)]))
-    fields = {name: field for name, field in fields.items() if field.width}
+    unused = misleading(train) if features.full else []
+    fields = {name: field for name, field in fields.items() if field.width and name not in unused}
     activities = Vocabulary.of(train.events[ACTIVITY]).values
     others = {END, *Vocabulary.of(train.prefixes["next"]).values} - {*activities}
     return Encoder(features, of_events, of_cases, fields, activities + sorted(others))

@@ -11,6 +11,7 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from casecast.features.selection import Attributes
+from casecast.features.splits import Fold
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 DAY = 86_400
@@ -24,6 +25,13 @@ Rows = Int[np.ndarray, " events"]
 def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
     """Text and number columns, row by row with `events`. None looks at a later event."""
     return pl.DataFrame(list(each_signal(events, attributes.usable, attributes.case)))
+
+
+def misleading(train: Fold) -> list[str]:
+    """Signals not to learn from. Unless each weekday recurs, it stands for one date and its luck."""
+    since = np.fmax(seconds(train.events[TIME]), seconds(train.prefixes["entry"]))
+    days = np.unique(since[np.isfinite(since)] // DAY)
+    return [] if len(days) and days[-1] - days[0] >= 14 else ["weekday"]
 
 
 def each_signal(

@@ -16,6 +16,8 @@ SAMPLE_SIZES = {"train": 75_000, "validation": 25_000, "test": 100_000}
 """The most prefixes that the paper scores in each part (section 5)."""
 SAMPLE_PER_VALIDATION = 10_000
 
+_MANY_SURVIVORS = 20
+"""That so many cases each outlast the median by chance is a one in a million."""
 _PART = pl.Enum(PARTS)
 
 
@@ -41,11 +43,12 @@ def split_cases(
     """The prefixes of one fold, counted from 0.
 
     Columns: `row` in `events`, `case` as a number, `length`, `part`, `next` (null where the log
-    does not say), `scored`, and `horizon`, the time up to which the case was watched.
+    does not say), `scored`, and the times between which a case could have been seen to end:
+    `entry` (null for always) and `horizon`.
     """
     prefixes = _prefixes(events, running, splitting.protocol)
     if splitting.split == "temporal":
-        prefixes = _hold_out_later_cases(prefixes, splitting.folds, fold)
+        prefixes = _skip_survivors(_hold_out_later_cases(prefixes, splitting.folds, fold))
     else:
         prefixes = _hold_out_random_cases(prefixes, splitting, fold)
     random = np.random.default_rng([splitting.seed, fold])
@@ -59,7 +62,7 @@ def split_cases(
 def split_for_use(events: pl.DataFrame, running: pl.Series, seed: int) -> pl.DataFrame:
     """The prefixes for a model that will be used and not tested: training and validation only."""
     prefixes = _prefixes(events, running, "complete").with_columns(part=pl.lit("train", _PART))
-    prefixes = _set_validation_aside(prefixes, np.random.default_rng(seed))
+    prefixes = _set_validation_aside(_skip_survivors(prefixes), np.random.default_rng(seed))
     _require(prefixes, PARTS[:2], "a model", "complete")
     return prefixes.drop(TIME)
 
@@ -91,7 +94,8 @@ def _prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl.Dat
         prefixes.filter(kept)
         .with_columns(next=pl.when(length == last).then(ending).otherwise(following))
         .with_columns(scored=(length >= shortest) & following.is_not_null())
-        .select("row", "case", "length", "next", "scored", "horizon", TIME)
+        .with_columns(entry=pl.lit(None, events[TIME].dtype))
+        .select("row", "case", "length", "next", "scored", "entry", "horizon", TIME)
     )
 
 
@@ -119,6 +123,29 @@ def _hold_out_later_cases(prefixes: pl.DataFrame, folds: int, fold: int) -> pl.D
             horizon=pl.when(testing).then("horizon").otherwise(began),
         )
         .filter(testing | (pl.col(TIME) < began))
+    )
+
+
+def _skip_survivors(prefixes: pl.DataFrame) -> pl.DataFrame:
+    """Allow for an export that holds only the cases that ended after some date.
+
+    Before that date it shows survivors alone, and would teach that cases never end. The sign of it
+    is that, when the first case ends, many others have already run for longer than most ever do.
+    """
+    time, learning = pl.col(TIME), pl.col("part") == "train"
+    cases = (
+        prefixes.filter(learning)
+        .group_by("case")
+        .agg(start=time.first(), end=time.filter(pl.col("next") == END).first())
+    )
+    entry, usual = pl.col("end").min(), (pl.col("end") - pl.col("start")).median()
+    entry, survivors = cases.select(entry, count=(entry - pl.col("start") > usual).sum()).row(0)
+    if survivors < _MANY_SURVIVORS:
+        return prefixes
+    answered = pl.when(pl.col("next") == END).then(time).otherwise(time.shift(-1))
+    return prefixes.with_columns(
+        scored=pl.col("scored") & ~(learning & (answered < entry)).fill_null(False),
+        entry=pl.when(learning).then(entry).cast(prefixes[TIME].dtype),
     )
 
 

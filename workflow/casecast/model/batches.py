@@ -41,7 +41,7 @@ class Batches:
         recipe: Recipe,
         random: np.random.Generator,
     ) -> None:
-        self._examples, self._network, self._recipe = examples, network, recipe
+        self.examples, self._network, self._recipe = examples, network, recipe
         self._slot_fields, self._random = np.array(slot_fields), random
         events = recipe.batch_size / examples.scored.mean()
         lanes = int(np.clip(events // SHORTEST_LANE, 1, LANES))
@@ -60,7 +60,7 @@ class Batches:
         return map(self._batch, self._packed)
 
     def _most_rows(self) -> int:
-        return rounded(max(len(self._used(self._examples.columns[rows])) for rows in self._packed))
+        return rounded(max(len(self._used(self.examples.columns[rows])) for rows in self._packed))
 
     def _used(self, columns: np.ndarray) -> np.ndarray:
         used = np.zeros(self._network.width, bool)
@@ -68,7 +68,7 @@ class Batches:
         return np.flatnonzero(used)
 
     def _batch(self, events: Int[np.ndarray, "steps lanes"]) -> Batch:
-        examples, real = self._examples, events != PADDING
+        examples, real = self.examples, events != PADDING
         columns, weights = examples.columns[events], examples.weights[events]
         used = self._used(columns)
         rows = np.full(self._table_rows, self._network.width, np.int32)

@@ -102,11 +102,18 @@ class TrainedNetwork:
     parameters: Parameters
 
 
-def initialise(network: Network, random: np.random.Generator) -> Parameters:
+def initialise(
+    network: Network, random: np.random.Generator, answers: np.ndarray | None = None
+) -> Parameters:
     """Draw parameters with numpy: compiling JAX's generator takes longer than a small fit."""
 
     def draw(name: str, shape: tuple[int, ...]) -> np.ndarray:
         bound = (network.hidden if name == TABLE else shape[0]) ** -0.5 * (len(shape) > 1)
         return random.uniform(-bound, bound, shape).astype(np.float32)
 
-    return {name: draw(name, shape) for name, shape in network.shapes.items()}
+    parameters = {name: draw(name, shape) for name, shape in network.shapes.items()}
+    if answers is not None:
+        # Each question starts at its usual answer, which a short fit would not reach by itself.
+        yes, no = ((answers == answer).sum(axis=0) + 0.5 for answer in (1, 0))
+        parameters["output.bias"][network.classes :] = np.log(yes / no)
+    return parameters

@@ -46,7 +46,7 @@ def train(
 ) -> Training:
     rates = optimiser.learning_rates(recipe, len(batches))
     ledger = optimiser.Ledger(network.width, rates, recipe.weight_decay)
-    learner = optimiser.start(initialise(network, random))
+    learner = optimiser.start(initialise(network, random, batches.examples.answers))
     checks = {-(-len(batches) * n // recipe.validations) for n in range(1, recipe.validations + 1)}
     every_row = np.arange(network.width, dtype=np.int32)
     states, history, best_merit, waited = None, [], -np.inf, 0
@@ -97,7 +97,9 @@ def loss(
     total = -jnp.sum(log_probabilities * jax.nn.one_hot(batch.labels, network.classes))
     if batch.answers is not None:
         errors = optax.sigmoid_binary_cross_entropy(outputs[..., network.classes :], batch.answers)
-        total += QUESTION_WEIGHT * jnp.sum(errors * (batch.answers >= 0))
+        # Unscored prefixes answer too, and must not drown the next activity where they are many.
+        weight = QUESTION_WEIGHT * jnp.mean(batch.labels >= 0)
+        total += weight * jnp.sum(errors * (batch.answers >= 0))
     return total, states
 
 

@@ -33,9 +33,13 @@ class Ranges:
         return len(self.ends)
 
     def answers(
-        self, durations: Seconds, ended: Bool[np.ndarray, " prefixes"]
+        self, durations: Seconds, ended: Bool[np.ndarray, " prefixes"], unwatched: Seconds
     ) -> Int[np.ndarray, "prefixes ranges"]:
-        """1, 0 or -1 (not known) for each range. Where not `ended`, a duration is a lower bound."""
+        """1, 0 or -1 (not known) for each range.
+
+        Where not `ended`, a duration is a lower bound. One that had ended in its first `unwatched`
+        seconds would not be in the log, so outlasting those says nothing.
+        """
         ends = np.array(self.ends)
         middles = ends - np.diff(ends, prepend=0) / 2
         outlasted = np.where(
@@ -43,8 +47,8 @@ class Ranges:
         )
         outlasted = np.where(np.isnan(durations), -1, outlasted)[:, None]
         ranges = np.arange(len(ends))
-        answers = (ranges < outlasted).astype(np.int8) - 1
-        answers[(ranges == outlasted) & ended[:, None]] = 1
+        answers = ((ranges < outlasted) & (middles > unwatched[:, None])).astype(np.int8) - 1
+        answers[(ranges == outlasted) & (ended & (durations >= unwatched))[:, None]] = 1
         return answers
 
     def quantiles(

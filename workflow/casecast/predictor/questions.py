@@ -71,8 +71,9 @@ class Questions:
             np.where(future.finished, future.still_occurs(train.events, activity), np.int8(-1))
             for activity in self.outcomes
         ]
-        gap = self.gap.answers(future.gap, future.followed)
-        remaining = self.remaining.answers(future.remaining, future.finished)
+        unwatched = np.fmax(seconds(train.prefixes["entry"]) - seconds(train.events[TIME]), 0)
+        gap = self.gap.answers(future.gap, future.followed, unwatched)
+        remaining = self.remaining.answers(future.remaining, future.finished, unwatched)
         return np.column_stack([gap, remaining, *outcomes])
 
     def split(self, logits: Float[np.ndarray, "prefixes questions"]) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from casecast.features.selection import Attributes
-from casecast.features.signals import signals
+from casecast.features.signals import misleading, signals
 from casecast.features.splits import Fold
 from casecast.features.vocabulary import Vocabulary
 from casecast.logs.schema import ACTIVITY
@@ -112,7 +112,7 @@ def _columns(fold: Fold, attributes: Attributes) -> Iterator[tuple[np.ndarray, b
         totals = np.cumsum(here, dtype=np.int32)
         yield totals - (totals - here)[starts], False
 
-    for signal in signals(fold.events, attributes):
+    for signal in signals(fold.events, attributes).drop(misleading(fold.part("train"))):
         if categorical := signal.dtype == pl.String:
             values = Vocabulary.of(signal.filter(trained)).codes(signal)
         else:
