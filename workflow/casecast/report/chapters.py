@@ -79,7 +79,9 @@ def chapter(log: LogResults, runs: pl.DataFrame, study: Study) -> Chapter:
     found = answer(log, runs.filter(log=log.name), study.seed)
     predictions = log.predictions_of(found.chosen)
     activities = breakdowns.by_activity(predictions)
-    curves = {score: breakdowns.by_length(log.predictions_of(score)) for score in found.landmarks}
+    # Feature sets of one family look alike in a chart, so the chosen one stands for its family.
+    drawn = (s for s in found.landmarks if s == found.chosen or s.family != found.chosen.family)
+    curves = {score: breakdowns.by_length(log.predictions_of(score)) for score in drawn}
     bands = breakdowns.calibration(predictions)
     flow = main_flow(log.events, log.running)
     return Chapter(
