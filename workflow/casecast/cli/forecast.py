@@ -1,11 +1,13 @@
 """casecast fit and casecast predict."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from casecast.cli.options import ALL, READING, log_flags
+from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
@@ -13,6 +15,14 @@ Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or
 
 def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def _prepare() -> None:
+    from platformdirs import user_cache_path
+
+    keep_compilations(user_cache_path("casecast"))
+    # Importing JAX makes many objects and no garbage; at the usual rate, collecting takes 0.3 s.
+    gc.set_threshold(200_000)
 
 
 @log_flags(*ALL)
@@ -33,6 +43,7 @@ def fit(
       casecast fit tickets.csv -o model
       casecast fit loans.xes.gz -o model --case-attributes AMOUNT --outcomes Declined
     """
+    _prepare()
     from casecast.cli.display import progress_bars, show_notes, show_quality
     from casecast.logs.read import read_log
     from casecast.settings import Fitting, parse
@@ -73,6 +84,7 @@ def predict(
       casecast predict model open.csv -o forecast.csv
       casecast predict model open.csv -o forecast.parquet --as-of '2025-03-31 17:00'
     """
+    _prepare()
     from casecast.cli.display import describe_forecast, progress_bars, show_notes
     from casecast.predictor.model import Model
     from casecast.predictor.output import check_name, write_forecast

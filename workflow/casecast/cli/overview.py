@@ -1,7 +1,9 @@
 """What casecast inspect prints."""
 
+from collections.abc import Sequence
+
 import polars as pl
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -19,7 +21,7 @@ def show_overview(
 ) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(_size(log.events))
-    sections = {
+    sections: dict[str, Sequence[RenderableType]] = {
         "Columns": [_columns(log)],
         "Notes": log.notes,
         "Attributes": _attributes(log, attributes),

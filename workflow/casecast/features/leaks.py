@@ -67,8 +67,9 @@ class Future:
         constant = cases["single"]
         # Stray blanks do not excuse a column that is filled from a case's first event to its last.
         filled = min(
-            cases["starts_filled"].sum() / cases.height,
-            (cases["filled"] - cases["starts_filled"]).sum() / (cases["events"] - 1).sum(),
+            int(cases["starts_filled"].sum()) / cases.height,
+            int((cases["filled"] - cases["starts_filled"]).sum())
+            / int((cases["events"] - 1).sum()),
         )
         if filled < _MOSTLY_FILLED:
             constant &= cases["filled"] == cases["events"]
@@ -77,7 +78,7 @@ class Future:
     def _names_next_activity(self, column: pl.Series) -> bool:
         value, following = column.gather(self._rows).str.to_lowercase(), self._next
         following = following.str.to_lowercase()
-        named = (value == following) | following.str.starts_with(value + "+")
+        named = (value == following) | following.str.starts_with(pl.lit(value + "+"))
         return named.sum() > following.count() / 2
 
     def _tracked(self, column: pl.Series) -> str | None:

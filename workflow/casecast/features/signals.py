@@ -12,10 +12,12 @@ from jaxtyping import Float, Int
 
 from casecast.features.selection import Attributes
 from casecast.features.splits import Fold
+from casecast.features.vocabulary import identities
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 DAY = 86_400
 _CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
+_FIRST, _SAME, _NEW, _BACK, _UP, _DOWN = range(1, 7)
 _WEEKDAYS = pl.Series([None, "Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"])
 """From 1970-01-01."""
 
@@ -28,7 +30,7 @@ def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
 
 
 def misleading(train: Fold) -> list[str]:
-    """Signals not to learn from. Unless each weekday recurs, it stands for one date and its luck."""
+    """Signals not to learn from: a weekday that does not recur stands for just one date."""
     since = np.fmax(seconds(train.events[TIME]), seconds(train.prefixes["entry"]))
     days = np.unique(since[np.isfinite(since)] // DAY)
     return [] if len(days) and days[-1] - days[0] >= 14 else ["weekday"]
@@ -43,29 +45,36 @@ def each_signal(
     time = seconds(events[TIME])
     local = time + events[OFFSET].to_numpy()
     yield _numbers("position", position)
-    yield _numbers("repeats", _occurrences(events[ACTIVITY], start))
+    yield _numbers("repeats", _occurrences(identities(events[ACTIVITY]), start))
     yield _numbers("elapsed", time - time[start])
     yield _numbers("waiting", np.where(position > 0, time - time[rows - 1], np.nan))
     yield _numbers("hour", local % DAY / 3600)
-    yield _WEEKDAYS.gather(np.nan_to_num(local // DAY % 7 + 1).astype(int)).alias("weekday")
+    yield _WEEKDAYS[np.nan_to_num(local // DAY % 7 + 1).astype(int)].alias("weekday")
 
     for name in (*of_cases, *of_events):
         column = events[name]
         if column.dtype.is_temporal():
             # A date counts from its event, so that it does not age.
             column = _numbers(name, seconds(column) - time)
-        present = column.is_not_null().to_numpy()
+        numeric = column.dtype.is_numeric()
+        values = column.to_numpy() if numeric else identities(column)
+        present = ~np.isnan(values) if numeric else values >= 0
         latest = np.maximum.accumulate(np.where(present, rows, start))
-        yield column.gather(latest).alias(f"value of {name}")
+        yield column[latest].alias(f"value of {name}")
         if name in of_events:
             before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
-            yield _changes(column, before, start, present).alias(f"change of {name}")
+            if numeric:
+                change = np.where(values > values[before], _UP, _DOWN)
+            else:
+                change = np.where(_occurrences(values, start) == 0, _NEW, _BACK)
+            change = np.where(before < 0, _FIRST, np.where(values == values[before], _SAME, change))
+            yield _CHANGES[change * present].alias(f"change of {name}")
 
 
 def prefix_lengths(events: pl.DataFrame) -> Rows:
     """The length of the prefix that ends at each event."""
-    rows, cases = np.arange(events.height, dtype=np.int32), events[CASE]
-    first = cases.ne_missing(cases.shift()).to_numpy()
+    rows, cases = np.arange(events.height, dtype=np.int32), identities(events[CASE])
+    first = cases != cases[rows - 1]
     return rows + 1 - np.maximum.accumulate(rows * first)
 
 
@@ -78,24 +87,11 @@ def _numbers(name: str, values: np.ndarray) -> pl.Series:
     return pl.Series(name, values.astype(np.float64), nan_to_null=True)
 
 
-def _occurrences(column: pl.Series, start: Rows) -> Rows:
+def _occurrences(values: Rows, start: Rows) -> Rows:
     """How often each event's value has occurred in its case before."""
-    values = column.hash().to_numpy()
-    order, rows = np.lexsort((values, start)), np.arange(len(column))
+    order, rows = np.lexsort((values, start)), np.arange(len(values))
     values, start = values[order], start[order]
     first = (values != values[rows - 1]) | (start != start[rows - 1])
     counts = np.empty_like(rows)
     counts[order] = rows - np.maximum.accumulate(rows * first)
     return counts
-
-
-def _changes(column: pl.Series, before: Rows, start: Rows, present: np.ndarray) -> pl.Series:
-    """How a value compares with the last one known, at row `before`, as one of `_CHANGES`."""
-    if column.dtype.is_numeric():
-        values = column.to_numpy()
-        change = np.where(values > values[before], 5, 6)
-    else:
-        values = column.hash().to_numpy()
-        change = np.where(_occurrences(column, start) == 0, 3, 4)
-    change = np.where(before < 0, 1, np.where(values == values[before], 2, change))
-    return _CHANGES.gather(change * present)

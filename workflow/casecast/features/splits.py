@@ -80,6 +80,7 @@ def _prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl.Dat
         length=pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("case"),
         size=pl.len().over("case").cast(pl.Int64),
     )
+    ending: pl.Expr
     match protocol:
         case "complete":
             kept, shortest, last = pl.lit(True), 1, size

@@ -1,7 +1,7 @@
 """A fold's prefixes as padded one-hot tensors, stored by active column."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -49,11 +49,10 @@ class Tensors:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, description = read_arrays(path)
-        parts = {
-            part: Part(**{name: arrays[f"{part}.{name}"] for name in Part.__dataclass_fields__})
-            for part in PARTS
-        }
-        return cls(**parts, **description)
+        train, validation, test = (
+            Part(*(arrays[f"{part}.{field.name}"] for field in fields(Part))) for part in PARTS
+        )
+        return cls(train, validation, test, **description)
 
 
 def build_tensors(fold: Fold, encoder: Encoder, cluster_labels: np.ndarray | None) -> Tensors:
@@ -64,8 +63,8 @@ def build_tensors(fold: Fold, encoder: Encoder, cluster_labels: np.ndarray | Non
         return label_inputs(encoder.encode(part.events, labels), part.prefixes, encoder.classes)
 
     train, validation, test = map(build, PARTS)
-    fields = encoder.slot_fields.tolist()
-    return Tensors(train, validation, test, encoder.width, encoder.classes, fields)
+    slot_fields = encoder.slot_fields.tolist()
+    return Tensors(train, validation, test, encoder.width, encoder.classes, slot_fields)
 
 
 def label_inputs(inputs: Inputs, prefixes: pl.DataFrame, classes: list[str]) -> Part:
@@ -100,5 +99,5 @@ def write_dense(tensors: Tensors, path: Path) -> None:
             with z.open(f"{name}_inputs.npy", "w", force_zip64=True) as file:
                 header = {"descr": "<f4", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
-                for row in rows:
+                for row in rows.tolist():
                     file.write(dense_prefix(part, row, tensors.width, steps).tobytes())

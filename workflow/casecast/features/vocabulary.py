@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 import polars as pl
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 _FEW = 2000
 """Up to this many rows, a Python dictionary is quicker than starting a polars query."""
@@ -35,6 +35,18 @@ class Vocabulary:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {value: position for position, value in enumerate(self.values)}
+
+
+def identities(column: pl.Series) -> Int[np.ndarray, "rows"]:
+    """Numbers that are equal where the values are; -1 where one is missing."""
+    if len(column) > _FEW:
+        return Vocabulary.of(column).codes(column)
+    seen = {None: -1}
+    return np.array([seen.setdefault(value, len(seen)) for value in column.to_list()], np.int32)
+
+
+def present(column: pl.Series) -> Bool[np.ndarray, "rows"]:
+    return identities(column) >= 0 if len(column) <= _FEW else column.is_not_null().to_numpy()
 
 
 def find(keys: Int[np.ndarray, "keys"], wanted: Int[np.ndarray, "*shape"]) -> np.ndarray:

@@ -43,7 +43,12 @@ class Layout(BaseModel):
 
     @property
     def schema_of_events(self) -> pl.Schema:
-        standard = {CASE: pl.String, ACTIVITY: pl.String, TIME: _TYPES["time"], OFFSET: pl.Int32}
+        standard = {
+            CASE: pl.String(),
+            ACTIVITY: pl.String(),
+            TIME: _TYPES["time"],
+            OFFSET: pl.Int32(),
+        }
         return pl.Schema(standard | {name: _TYPES[kind] for name, kind in self.kinds.items()})
 
 

@@ -153,7 +153,7 @@ def _activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:
         ending = "+" + pl.select(pl.concat_str(rest, separator="+", ignore_nulls=True)).to_series()
         ending = ending.set(ending == "+", "")
         # An event table that was read before has them joined already.
-        if not (OFFSET in table.frame and activities.str.ends_with(ending).all()):
+        if not (OFFSET in table.frame and activities.str.ends_with(pl.lit(ending)).all()):
             activities += ending
     notes = []
     distinct = activities.unique().sort()

@@ -67,7 +67,7 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
         *_recent_activities(), is_last=is_last, wait=_seconds(until).fill_null(untimed)
     ).sort("wait", "is_last")
 
-    enough = np.clip(waits["is_last"].sum() // 2, *_ENOUGH_EVENTS)
+    enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
     patiences: dict[tuple[str, ...], float | None] = {}
     for length in range(1, _LONGEST_ENDING + 1):
         keys = [f"back{back}" for back in reversed(range(length))]
@@ -89,15 +89,15 @@ def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None = 
         cases = events[CASE].unique(maintain_order=True)
         return cases.filter(~cases.is_in(ended.implode()))
 
-    now = pl.col(TIME).max() if as_of is None else pl.lit(as_of).cast(events[TIME].dtype)
-    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
-    lasts = events.lazy().select(CASE, _seconds(now), *_recent_activities(), is_last=is_last)
-    lasts = lasts.filter("is_last").drop("is_last").collect()
+    lasts = np.cumsum(events[CASE].rle().struct.field("len").to_numpy(), dtype=int) - 1
+    sizes, now = np.diff(lasts, prepend=-1).tolist(), as_of or events[TIME].max()
+    recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
+    endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
     running = [
-        rule.is_running(tuple(name for name in last if name is not None), idle)
-        for _, idle, *last in lasts.iter_rows()
+        rule.is_running(tuple(ending[-size:]), time and (now - time).total_seconds())
+        for ending, size, time in zip(endings, sizes, events[TIME][lasts].to_list(), strict=True)
     ]
-    return lasts[CASE].filter(pl.Series(running, dtype=pl.Boolean))
+    return events[CASE][lasts[np.array(running, bool)]]
 
 
 def _seconds(until: pl.Expr) -> pl.Expr:

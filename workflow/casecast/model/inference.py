@@ -84,7 +84,7 @@ def _advance(
         states.append(after.reshape(lengths.size, -1))
         return after
 
-    outputs = network.apply({"params": parameters}, columns, weights, recur)
+    outputs = network.run(parameters, columns, weights, recur)
     return outputs.reshape(lengths.size, -1), jax.numpy.stack(states, axis=1), stacks
 
 
@@ -117,5 +117,5 @@ def _extend(
         after.append(cell.step(gates, before[:, : len(kernel)] @ kernel, before))
         return after[-1]
 
-    outputs = network.apply({"params": parameters}, columns, weights, recur)
+    outputs = network.run(parameters, columns, weights, recur)
     return outputs, jax.numpy.stack(after, axis=1)

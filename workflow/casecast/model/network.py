@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, cast
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -59,6 +59,10 @@ class Network(nn.Module):
         if self.readout:
             x = nn.relu(self._dense("readout", x))
         return self._dense("output", x)
+
+    @nn.nowrap
+    def run(self, parameters: Parameters, *arguments: Any) -> Array:
+        return cast(Array, self.apply({"params": parameters}, *arguments))
 
     def _dense(self, name: str, x: Array) -> Array:
         return x @ self._get(f"{name}.kernel") + self._get(f"{name}.bias")

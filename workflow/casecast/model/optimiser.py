@@ -32,14 +32,14 @@ class Learner(NamedTuple):
 
     table: Float[Array, "rows 3 units"]
     others: tuple[Flat, Flat, Flat]
-    count: Int[Array, ""]
+    steps: Int[Array, ""]
 
 
 def start(parameters: Parameters) -> Learner:
     table = np.pad(parameters[TABLE][:, None], ((0, 0), (0, 2), (0, 0)))
     others = np.concatenate([value.ravel() for name, value in parameters.items() if name != TABLE])
     moments = np.zeros_like(others), np.zeros_like(others)
-    return jax.device_put(Learner(table, (others, *moments), np.int32(0)))
+    return Learner(*jax.device_put((table, (others, *moments), np.int32(0))))
 
 
 def name_parameters(network: Network, table: Array, others: Flat) -> Parameters:

@@ -103,7 +103,7 @@ def _scan(
         state, result = step(*carried)
         return (state, take(following)), result
 
-    following = np.clip(np.arange(steps) + (-1 if reverse else 1), 0, steps - 1)
+    following = jnp.asarray(np.clip(np.arange(steps) + (-1 if reverse else 1), 0, steps - 1))
     first = take(steps - 1 if reverse else 0)
     (end, _), results = jax.lax.scan(ahead, (start, first), following, reverse=reverse)
     return end, results

@@ -92,7 +92,7 @@ def loss(
         return after
 
     dropout = 1.0 if batch.dropout is None else batch.dropout
-    outputs = network.apply({"params": parameters}, batch.columns, batch.weights, recur, dropout)
+    outputs = network.run(parameters, batch.columns, batch.weights, recur, dropout)
     log_probabilities = jax.nn.log_softmax(outputs[..., : network.classes])
     total = -jnp.sum(log_probabilities * jax.nn.one_hot(batch.labels, network.classes))
     if batch.answers is not None:
@@ -122,7 +122,7 @@ def _step(
         return total / batch_size, ends
 
     gradients, ends = jax.grad(mean_loss, (0, 1), has_aux=True)(table[0], learner.others[0])
-    count, others_decay = learner.count, weight_decay * optimiser.not_biases(network)
+    count, others_decay = learner.steps, weight_decay * optimiser.not_biases(network)
     table = optimiser.update(table, gradients[0], count, rate, weight_decay)
     others = optimiser.update(learner.others, gradients[1], count, rate, others_decay)
     return Learner(rows.set(jnp.stack(table, axis=1), mode="drop"), others, count + 1), ends

@@ -48,7 +48,9 @@ class Forecaster:
         self, events: pl.DataFrame, rows: Int[np.ndarray, " prefixes"], idle: Seconds
     ) -> Forecast:
         """The forecast for the prefixes that end at `rows`, `idle` seconds after their end."""
-        inputs = self.encoder.encode(events, self.clusters and self.clusters.assign(events))
+        inputs = self.encoder.encode(
+            events, self.clusters.assign(events) if self.clusters else None
+        )
         cases = Cases(inputs.columns, inputs.weights, prefix_lengths(events))
         logits, states = logits_and_states(self.trained, cases, rows)
         classes = self.encoder.classes

@@ -1,7 +1,7 @@
 """What a model says about itself."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Self, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict
 
@@ -23,8 +23,10 @@ class Figure(_Record):
     prefixes: int
 
     @classmethod
-    def of(cls, name: str, pair: Iterable[float], rival: str, unit: str, prefixes: int) -> Self:
-        model, baseline = pair
+    def of(
+        cls, name: str, pair: Iterable[SupportsFloat], rival: str, unit: str, prefixes: int
+    ) -> Self:
+        model, baseline = map(float, pair)
         return cls(
             figure=name,
             model=model,

@@ -12,7 +12,7 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.features.signals import prefix_lengths
-from casecast.features.vocabulary import Vocabulary
+from casecast.features.vocabulary import Vocabulary, present
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
 from casecast.logs.running import running_cases
@@ -75,7 +75,7 @@ class Model:
                 raise CasecastError(f"No case of the log had started by {as_of}.")
         table = forecast_table(self.forecaster, events, moment, zone)
         running = running_cases(events, self.manifest.end_rule, moment or _LONG_AGO)
-        flags = table["case"].is_in(running.implode()).alias("running")
+        flags = pl.Series("running", Vocabulary(running.to_list()).codes(table["case"]) >= 0)
         return table.hstack([flags, *self._count_new(events)])
 
     @cached_property
@@ -97,7 +97,7 @@ class Model:
     def _count_new(self, events: pl.DataFrame) -> list[pl.Series]:
         """For each case, how many of its activities and values the model's log did not have."""
         new = {
-            name: (known.codes(events[name]) < 0) & events[name].is_not_null().to_numpy()
+            name: (known.codes(events[name]) < 0) & present(events[name])
             for name, known in self._known.items()
         }
         activities = new.pop(ACTIVITY)

@@ -30,10 +30,10 @@ def forecast_table(
     ranking = np.argsort(-following, axis=1, kind="stable")[:, :LIKELIEST]
     probabilities = np.exp(np.take_along_axis(following, ranking, axis=1).astype(np.float64))
 
-    columns = {"case": events[CASE].gather(rows)}
+    columns = {"case": events[CASE][rows]}
     for rank in range(ranking.shape[1]):
         suffix = f"_{rank + 1}" if rank else ""
-        columns[f"next_activity{suffix}"] = names.gather(ranking[:, rank])
+        columns[f"next_activity{suffix}"] = names[ranking[:, rank]]
         columns[f"probability{suffix}"] = pl.Series(probabilities[:, rank])
 
     # For a case without times, or with a model that learned none, these are empty.
@@ -48,7 +48,7 @@ def forecast_table(
     columns["continuation"] = pl.Series(texts, dtype=pl.String)
     for activity, chances in zip(forecaster.questions.outcomes, forecast.outcomes.T, strict=True):
         columns[f"chance_{activity}"] = pl.Series(chances.astype(np.float64))
-    columns["last_activity"] = events[ACTIVITY].gather(rows)
+    columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
     return pl.DataFrame(columns)
 
