@@ -18,14 +18,13 @@ dependencies:
       - optax==0.2.9
       - pandas==3.1.2
       - pm4py==2.7.23.11
+      - platformdirs==4.16.0
       - polars==2.2.0
       - pooch==1.9.0
-      - pyarrow==27.0.0
       - pyclustering==0.10.1.2
       - pydantic==2.14.4
       - rapidfuzz==4.0.1
       - rich==15.0.0
       - safetensors==0.8.0
-      - scikit-learn==1.9.1
       - scipy==1.17.1
       - tzdata==2026.6

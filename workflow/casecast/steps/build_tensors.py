@@ -25,17 +25,16 @@ def run(
     fold = read_fold(events, prefixes)
     chosen = Attributes.of(read_parquet(attributes)) if attributes else Attributes([], [], [])
     clustering = Clustering.load(clusters) if clusters else None
+    groups, labels = (clustering.clusters, clustering.labels) if clustering else (None, None)
 
     start = perf_counter()
-    fitted = fit_encoder(
-        fold.part("train"), FeatureSet.parse(features), chosen, clustering and clustering.clusters
-    )
+    fitted = fit_encoder(fold.part("train"), FeatureSet.parse(features), chosen, groups)
     encoding_start = perf_counter()
-    encoded = build_tensors(fold, fitted, clustering.labels if clustering else None)
+    encoded = build_tensors(fold, fitted, labels)
     end = perf_counter()
 
     # The paper's times include clustering and encoding. Prediction pays for the test events' share.
-    test_share = (fold.prefixes["part"] == "test").sum() / fold.prefixes.height
+    test_share = fold.prefixes.filter(part="test").height / fold.prefixes.height
     predict_seconds = (end - encoding_start) * test_share
     cluster_seconds = read_json(cluster_timing)["seconds"] if cluster_timing else 0.0
     train_seconds = cluster_seconds + (end - start) - predict_seconds

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
 
 
@@ -67,8 +68,7 @@ def configure_libraries(threads: str) -> None:
     for pool in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX", "RAYON_NUM"):
         os.environ[f"{pool}_THREADS"] = threads
     os.environ["PJRT_NPROC"] = threads
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(".snakemake", "jax").absolute()))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    keep_compilations(Path(".snakemake", "jax"))
     # Otherwise the first fit takes three quarters of the GPU's memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
