@@ -17,7 +17,7 @@ CASE_ATTRIBUTE = (
 )
 
 
-class Future:
+class Leaks:
     """What follows each event of a log, to hold attributes against."""
 
     def __init__(self, events: pl.DataFrame) -> None:
@@ -39,7 +39,7 @@ class Future:
             pl.int_range(pl.len()).reverse().over("case").alias("the events left in the case"),
         )[self._rows]
 
-    def leak(self, column: pl.Series) -> str | None:
+    def reason(self, column: pl.Series) -> str | None:
         """Why this attribute must not be used, if there is a reason."""
         if column.name.startswith("case:") or self._is_constant_in_cases(column):
             return CASE_ATTRIBUTE

@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.features.leaks import Future
+from casecast.features.leaks import Leaks
 from casecast.logs.columns import matching, no_such_column
 from casecast.logs.schema import ACTIVITY, STANDARD
 from casecast.logs.table import quoted
@@ -54,7 +54,7 @@ def select_attributes(events: pl.DataFrame, selection: Selection, threshold: flo
     """One row an attribute, saying what it is used for and why."""
     names = [name for name in events.columns if name not in STANDARD]
     listed = _listed(names, selection)
-    future = Future(events) if selection.attributes is None else None
+    leaks = Leaks(events) if selection.attributes is None else None
     rows = []
     for name in names:
         column = events[name]
@@ -62,9 +62,9 @@ def select_attributes(events: pl.DataFrame, selection: Selection, threshold: flo
         top_share = counts.to_numpy().max(initial=0) / events.height
         if name in listed:
             verdict = listed[name]
-        elif future is None:
+        elif leaks is None:
             verdict = _Verdict("Not listed in `attributes`.")
-        elif reason := _useless(column, len(counts), events) or future.leak(column):
+        elif reason := _useless(column, len(counts), events) or leaks.reason(column):
             verdict = _Verdict(reason)
         else:
             verdict = _by_frequency(column, len(counts), top_share, threshold)

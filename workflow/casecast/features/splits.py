@@ -44,7 +44,8 @@ def split_cases(
 
     Columns: `row` in `events`, `case` as a number, `length`, `part`, `next` (null where the log
     does not say), `scored`, and the times between which a case could have been seen to end:
-    `entry` (null for always) and `horizon`.
+    `entry` (null for always) and `horizon`. Where a model is for later cases, `goes_on` marks the
+    last prefix of each running case: true if it is sure that more follows, false if not.
     """
     prefixes = _prefixes(events, running, splitting.protocol)
     if splitting.split == "temporal":
@@ -61,8 +62,16 @@ def split_cases(
 
 def split_for_use(events: pl.DataFrame, running: pl.Series, seed: int) -> pl.DataFrame:
     """The prefixes for a model that will be used and not tested: training and validation only."""
-    prefixes = _prefixes(events, running, "complete").with_columns(part=pl.lit("train", _PART))
+    prefixes = _prefixes(events, running, "complete").with_columns(
+        part=pl.lit("train", _PART), goes_on=pl.when(pl.col("next").is_null()).then(False)
+    )
     prefixes = _set_validation_aside(_skip_survivors(prefixes), np.random.default_rng(seed))
+    # The model must know every activity, so a case with one that training lacks is not set aside.
+    activities, training = events[ACTIVITY], prefixes["part"] == "train"
+    needed = prefixes["case"].filter(~activities.is_in(activities.filter(training).implode()))
+    moved = prefixes.with_columns(part=_part_of(needed.to_numpy(), "train", pl.col("part")))
+    if (moved.filter("scored")["part"] == "validation").any():
+        prefixes = moved
     _require(prefixes, PARTS[:2], "a model", "complete")
     return prefixes.drop(TIME)
 
@@ -95,8 +104,8 @@ def _prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl.Dat
         prefixes.filter(kept)
         .with_columns(next=pl.when(length == last).then(ending).otherwise(following))
         .with_columns(scored=(length >= shortest) & following.is_not_null())
-        .with_columns(entry=pl.lit(None, events[TIME].dtype))
-        .select("row", "case", "length", "next", "scored", "entry", "horizon", TIME)
+        .with_columns(entry=pl.lit(None, events[TIME].dtype), goes_on=pl.lit(None, pl.Boolean))
+        .select("row", "case", "length", "next", "scored", "goes_on", "entry", "horizon", TIME)
     )
 
 
@@ -112,14 +121,17 @@ def _hold_out_later_cases(prefixes: pl.DataFrame, folds: int, fold: int) -> pl.D
         raise CasecastError("`split: temporal` needs a time for every event. Use `split: folds`.")
     starts = prefixes.filter(pl.col("length") == 1).sort(TIME, maintain_order=True)
     tested = np.array_split(starts["case"].to_numpy(), folds + 2)[fold + 2]
-    testing = pl.col("part") == "test"
+    testing, following = pl.col("part") == "test", pl.col("next")
     began = pl.col(TIME).filter(testing).min()
     # Whether the log already held the event that follows a prefix, or its case had ended.
-    known = testing | (pl.col("next") == END) | (pl.col(TIME).shift(-1) < began)
+    known = testing | (following == END) | (pl.col(TIME).shift(-1) < began)
     return (
         prefixes.with_columns(part=_part_of(tested, "test", pl.lit("train", _PART)))
         .with_columns(
             next=pl.when(known).then("next"),
+            goes_on=pl.when(~testing & (following.is_null() | ~known)).then(
+                following.is_not_null()
+            ),
             scored=pl.col("scored") & known.fill_null(False),
             horizon=pl.when(testing).then("horizon").otherwise(began),
         )

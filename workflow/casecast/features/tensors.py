@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int
 from casecast.features.encoding import Encoder, Inputs
 from casecast.features.splits import PARTS, Fold
 from casecast.features.vocabulary import Vocabulary
+from casecast.features.waiting import Waits, find_waits
 from casecast.files import atomic, read_arrays, write_arrays
 
 
@@ -37,14 +38,17 @@ class Tensors:
     width: int
     classes: list[str]
     slot_fields: list[int]
+    waits: Waits | None = None
+    """Of the training part."""
 
     def save(self, path: Path) -> None:
         arrays = {
             f"{part}.{name}": array
-            for part in PARTS
+            for part in (*PARTS, "waits")
+            if getattr(self, part)
             for name, array in vars(getattr(self, part)).items()
         }
-        write_arrays(path, arrays, {k: v for k, v in vars(self).items() if k not in PARTS})
+        write_arrays(path, arrays, [self.width, self.classes, self.slot_fields])
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -52,7 +56,11 @@ class Tensors:
         train, validation, test = (
             Part(*(arrays[f"{part}.{field.name}"] for field in fields(Part))) for part in PARTS
         )
-        return cls(train, validation, test, **description)
+        width, classes, slot_fields = description
+        waits = [arrays[name] for name in ("waits.places", "waits.chances") if name in arrays]
+        return cls(
+            train, validation, test, width, classes, slot_fields, Waits(*waits) if waits else None
+        )
 
 
 def build_tensors(fold: Fold, encoder: Encoder, cluster_labels: np.ndarray | None) -> Tensors:
@@ -64,7 +72,8 @@ def build_tensors(fold: Fold, encoder: Encoder, cluster_labels: np.ndarray | Non
 
     train, validation, test = map(build, PARTS)
     slot_fields = encoder.slot_fields.tolist()
-    return Tensors(train, validation, test, encoder.width, encoder.classes, slot_fields)
+    waits = find_waits(fold.part("train"), encoder.classes)
+    return Tensors(train, validation, test, encoder.width, encoder.classes, slot_fields, waits)
 
 
 def label_inputs(inputs: Inputs, prefixes: pl.DataFrame, classes: list[str]) -> Part:

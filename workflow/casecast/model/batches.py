@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     labels: Int[np.ndarray, "steps lanes"]
     """-1 where no prefix is scored."""
     answers: Int[np.ndarray, "steps lanes questions"] | None
+    waits: Float[np.ndarray, "steps lanes classes"] | None
     dropout: Float[np.ndarray, "steps lanes units"] | None
 
 
@@ -92,8 +93,12 @@ class Batches:
         answers = None
         if examples.answers is not None:
             answers = np.where(real[..., None], examples.answers[events], np.int8(-1))
+        waits = None
+        if examples.waits is not None:
+            wait_places, chances = examples.waits
+            waits = chances[wait_places[events] * real]
         labels = np.where(real & examples.scored[events], examples.labels[events], -1)
-        return Batch(rows, places[columns], weights, starts, labels, answers, dropout)
+        return Batch(rows, places[columns], weights, starts, labels, answers, waits, dropout)
 
     def _draws(self, shape: tuple[int, ...]) -> UInt8[np.ndarray, "..."]:
         """Random bytes, which are several times quicker to draw than floats."""

@@ -32,6 +32,8 @@ class Examples(Cases):
     scored: Bool[np.ndarray, " events"]
     answers: Int[np.ndarray, "events questions"] | None = None
     """For further outputs, each a yes-or-no question: 1, 0, or -1 where the log does not say."""
+    waits: tuple[Int[np.ndarray, " events"], Float[np.ndarray, "rows classes"]] | None = None
+    """Each prefix's row in a table of how well each class would explain what was seen."""
 
 
 def ranges(

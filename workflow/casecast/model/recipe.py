@@ -29,7 +29,7 @@ class Recipe:
     patience: int | None
     """Training stops after this many validations without a better state."""
     probabilistic: bool
-    """Whether the best state is that of least log loss, calibrated, or that of best accuracy."""
+    """Whether to learn from waits, keep the state of least log loss and calibrate it."""
     blind_share: float = 0.0
     """About this share of cases is known by its activities alone from some event on."""
 

@@ -95,6 +95,8 @@ def loss(
     outputs = network.run(parameters, batch.columns, batch.weights, recur, dropout)
     log_probabilities = jax.nn.log_softmax(outputs[..., : network.classes])
     total = -jnp.sum(log_probabilities * jax.nn.one_hot(batch.labels, network.classes))
+    if batch.waits is not None:
+        total -= jnp.sum(jnp.log(jnp.sum(jnp.exp(log_probabilities) * batch.waits, axis=-1) + 1e-6))
     if batch.answers is not None:
         errors = optax.sigmoid_binary_cross_entropy(outputs[..., network.classes :], batch.answers)
         # Unscored prefixes answer too, and must not drown the next activity where they are many.

@@ -82,7 +82,12 @@ def fit_network(
     questions = 0 if answers is None else answers.shape[1]
     shape = {name: getattr(recipe, name) for name in _SHAPE}
     network = Network(rounded(tensors.width), len(tensors.classes), questions, **shape)
-    examples = Examples(**vars(tensors.train), answers=answers)
+    waits = tensors.waits if recipe.probabilistic else None
+    examples = Examples(
+        **vars(tensors.train),
+        answers=answers,
+        waits=(waits.places, waits.chances) if waits else None,
+    )
     batches = Batches(examples, tensors.slot_fields, network, recipe, random)
     validator = Validator(Examples(**vars(tensors.validation)), validation_limit, random)
     return train(network, batches, validator, recipe, random, progress)
