@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from casecast.predictor.durations import Ranges
+from casecast.predictor.durations import Curves, Ranges
 
 HOUR = 3600
 
@@ -33,10 +33,12 @@ def test_censored_and_truncated_durations_give_the_true_quantiles_after_any_idle
     logits = special.logit((answers == 1).sum(axis=0) / (answers >= 0).sum(axis=0))
     shares = np.array([0.1, 0.5, 0.9])
     expected = truth.isf(truth.sf(idle) * (1 - shares)) - idle
-    (found,) = ranges.quantiles(logits[None], shares[None], np.array([idle]))
+    (found,) = Curves(ranges, logits[None], np.array([idle])).quantiles(shares[None])
     np.testing.assert_allclose(found, expected, rtol=0.07)
 
 
 def test_a_case_idle_for_longer_than_any_before_is_still_due_later():
-    found = Ranges([1, 10]).quantiles(np.zeros((1, 2)), np.array([[0.1, 0.9]]), np.array([1e6]))
+    found = Curves(Ranges([1, 10]), np.zeros((1, 2)), np.array([1e6])).quantiles(
+        np.array([[0.1, 0.9]])
+    )
     assert 0 < found[0, 0] < found[0, 1] < np.inf

@@ -24,7 +24,7 @@ def test_a_case_alone_gets_the_forecast_that_it_gets_in_a_batch(model, claims):
 
 def test_a_forecast_as_of_a_time_ignores_what_happened_later(model, claims):
     known = claims.filter(pl.col(TIME) <= MIDSUMMER)
-    assert_frame_equal(model.predict(claims, MIDSUMMER), model.predict(known, "2024-06-21T00:00Z"))
+    assert_frame_equal(model.predict(claims, MIDSUMMER), model.predict(known, MIDSUMMER.date()))
 
 
 @pytest.mark.parametrize("idle_days", [0, 20, 2000])
@@ -36,6 +36,36 @@ def test_nothing_is_due_in_the_past(model, claims, idle_days):
     low, median, high = (running[f"remaining_days{end}"] for end in ("_low", "", "_high"))
     assert ((low >= 0) & (low < median) & (median < high)).all()
     assert (median >= (running["next_due"] - as_of).dt.total_seconds() / 86400 - 0.1).all()
+
+
+def test_the_columns_of_a_forecast_agree_with_each_other(model, claims):
+    forecast = model.predict(claims.filter(pl.int_range(pl.len()).over(CASE) < 5), "last-event")
+    assert forecast["continuation"].str.split(" > ").list.first().equals(forecast["next_activity"])
+    rejected_next = forecast.filter(next_activity="Reject claim")
+    assert rejected_next.height
+    assert (rejected_next["chance_Reject claim"] >= rejected_next["probability"] - 1e-9).all()
+
+
+def test_a_finished_case_that_stays_idle_has_ever_more_surely_ended(model, claims):
+    case = claims.filter(pl.col(CASE) == "Claim 1")
+    doubts = [
+        1 - model.predict(case, case[TIME].max() + timedelta(days=days))["probability"].item()
+        for days in (0, 5, 500)
+    ]
+    assert doubts[0] > doubts[1] > doubts[2]
+
+
+def test_a_case_without_times_among_others_is_forecast_alone_too(model, claims):
+    blank = pl.when(pl.col(CASE) != "Claim 1").then(pl.col(TIME, OFFSET))
+    mixed = claims[:100].with_columns(blank)
+    alone = model.predict(mixed.filter(pl.col(CASE) == "Claim 1"))
+    assert_frame_equal(alone, model.predict(mixed).filter(case="Claim 1"))
+
+
+def test_a_table_keeps_the_zone_that_it_was_read_in(model, claims):
+    wall_clock = claims[:30].drop(OFFSET).with_columns(pl.col(TIME).dt.replace_time_zone(None))
+    table = casecast.read_log(wall_clock, timezone="America/New_York")
+    assert_frame_equal(model.predict(table), model.predict(wall_clock, timezone="America/New_York"))
 
 
 def test_forecasts_follow_the_simulated_process(model, claims):

@@ -26,12 +26,16 @@ def read_log(log: Any, **reading: Any) -> pl.DataFrame:
     """The event table of a file, or of a pandas or polars frame.
 
     `reading` takes a log's settings where the default is wrong: `case`, `activity`, `time`,
-    `time_format`, `timezone`, `encoding` and `decimal`.
+    `time_format`, `timezone`, `encoding` and `decimal`. Times are in UTC or, so that a model fitted
+    to the table knows it, in `timezone`.
     """
     from casecast.logs import read
+    from casecast.logs.schema import TIME
     from casecast.settings import Reading, parse
 
-    return read.read_log(log, parse(Reading, reading)).events
+    found = read.read_log(log, parse(Reading, reading))
+    zone = found.layout.timezone or "UTC"
+    return found.events.with_columns(found.events[TIME].dt.convert_time_zone(zone))
 
 
 def fit(log: Any, **settings: Any) -> Model:

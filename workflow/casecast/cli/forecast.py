@@ -87,6 +87,7 @@ def predict(
     _prepare()
     from casecast.cli.display import describe_forecast, progress_bars, show_notes
     from casecast.predictor.model import Model
+    from casecast.predictor.moments import standing_at
     from casecast.predictor.output import check_name, write_forecast
     from casecast.settings import Reading, parse
 
@@ -99,6 +100,6 @@ def predict(
         event_log = loaded.read(log, parse(Reading, flags))
         progress("Forecasting", 0)
         forecast = loaded.forecast(event_log, as_of)
-        write_forecast(forecast, event_log.events, output)
+        write_forecast(forecast, standing_at(event_log, as_of)[0], output)
     show_notes(event_log.notes)
     print(f"{describe_forecast(forecast)}\nWrote {output}")

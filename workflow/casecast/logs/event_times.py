@@ -44,8 +44,11 @@ def read_event_times(
             f"If a column holds them, name it with {setting('time')}."
         )
         never = values.clear().cast(pl.Int32).clear(table.frame.height)
-        return EventTimes(never.cast(pl.Datetime("us", "UTC")), never, [], notes=[note])
+        return EventTimes(never.cast(pl.Datetime("us", "UTC")), never, columns, notes=[note])
 
+    # A frame's column names its zone, unless that is UTC, which any zone may be stored in.
+    if not timezone and isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone != "UTC":
+        timezone = values.dtype.time_zone
     clock, time_format = _read(values, reading, layout)
     if (unread := clock.local.is_null() & values.is_not_null()).any():
         raise _unreadable(table, values, unread, time_format)

@@ -16,7 +16,11 @@ Step = Callable[[np.ndarray, Int[np.ndarray, " prefixes"]], tuple[LogProbabiliti
 def continuations(
     following: LogProbabilities, states: np.ndarray, step: Step, end: int, longest: int
 ) -> list[list[int]]:
-    """For each prefix, the classes up to and including `end`, or `longest` if it never comes."""
+    """For each prefix, the classes up to and including `end`, or `longest` if it never comes.
+
+    Left free, the search would favour ending at once, since any long path is unlikely. So a path
+    starts with the likeliest next class, and ends only where ending is the likeliest.
+    """
     return [
         path
         for at in range(0, len(states), _BLOCK)
@@ -33,9 +37,11 @@ def _search(
     best = np.full(len(states), -np.inf)
     # The paths of each prefix whose search is still open, and their log probabilities.
     open_, paths = np.arange(len(states)), np.zeros((len(states), 1, 0), int)
-    scores = following[:, None].copy()
+    first = np.arange(following.shape[1]) == following.argmax(axis=1)[:, None]
+    scores = np.where(first, following, -np.inf)[:, None]
     while True:
-        leader, ended = scores[..., end].argmax(axis=1), scores[..., end].max(axis=1)
+        endings = np.where(scores.argmax(axis=2) == end, scores[..., end], -np.inf)
+        leader, ended = endings.argmax(axis=1), endings.max(axis=1)
         for row in np.flatnonzero(ended > best[open_]):
             found[open_[row]] = [*paths[row, leader[row]].tolist(), end]
             best[open_[row]] = ended[row]

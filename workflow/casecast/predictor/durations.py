@@ -51,21 +51,28 @@ class Ranges:
         answers[(ranges == outlasted) & (ended & (durations >= unwatched))[:, None]] = 1
         return answers
 
-    def quantiles(
-        self,
-        logits: Float[np.ndarray, "prefixes ranges"],
-        shares: Float[np.ndarray, "prefixes quantiles"],
-        idle: Seconds,
-    ) -> Float[np.ndarray, "prefixes quantiles"]:
-        """How many more seconds each share of such prefixes takes, having already taken `idle`."""
+
+class Curves:
+    """For each prefix, how much longer it will take, having already taken `idle` seconds."""
+
+    def __init__(
+        self, ranges: Ranges, logits: Float[np.ndarray, "prefixes ranges"], idle: Seconds
+    ) -> None:
         # The hazard is constant within a range. Past the last, half of its end is the mean wait.
-        edges = np.array([0, *self.ends, 1.5 * self.ends[-1]])
+        self._edges, self._idle = np.array([0, *ranges.ends, 1.5 * ranges.ends[-1]]), idle
         hazards = np.column_stack([np.logaddexp(0, logits) + 1e-9, np.ones(len(logits))])
-        total = np.cumsum(hazards, axis=1) - hazards
-        rates, rows = hazards / np.diff(edges), np.arange(len(logits))
-        now = np.minimum(np.searchsorted(edges, idle, side="right") - 1, len(self))
-        spent = total[rows, now] + rates[rows, now] * (idle - edges[now])
-        goal = spent[:, None] - np.log1p(-shares)
-        then = (total[:, None, 1:] < goal[..., None]).sum(axis=2)
-        reached = edges[then] + (goal - total[rows[:, None], then]) / rates[rows[:, None], then]
-        return np.maximum(reached - idle[:, None], 0)
+        self._total = np.cumsum(hazards, axis=1) - hazards
+        self._rates = hazards / np.diff(self._edges)
+        now = np.minimum(np.searchsorted(self._edges, idle, side="right") - 1, len(ranges))
+        at = np.arange(len(logits)), now
+        self.surprise = self._total[at] + self._rates[at] * (idle - self._edges[now])
+        """Minus the logarithm of the chance of having taken that long."""
+
+    def quantiles(
+        self, shares: Float[np.ndarray, "prefixes quantiles"]
+    ) -> Float[np.ndarray, "prefixes quantiles"]:
+        goal = self.surprise[:, None] - np.log1p(-shares)
+        then = (self._total[:, None, 1:] < goal[..., None]).sum(axis=2)
+        at = np.arange(len(goal))[:, None], then
+        reached = self._edges[then] + (goal - self._total[at]) / self._rates[at]
+        return np.maximum(reached - self._idle[:, None], 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from casecast.features.clusters import Clusters
 from casecast.features.encoding import Encoder
@@ -14,7 +14,7 @@ from casecast.model.cases import Cases
 from casecast.model.inference import extend, log_softmax, logits_and_states
 from casecast.model.network import TrainedNetwork
 from casecast.predictor.continuations import continuations
-from casecast.predictor.durations import Seconds
+from casecast.predictor.durations import Curves, Seconds
 from casecast.predictor.questions import Questions
 
 QUANTILES = np.array([0.1, 0.5, 0.9])
@@ -42,31 +42,45 @@ class Forecaster:
     @property
     def attributes(self) -> list[str]:
         clustered = self.clusters.attributes if self.clusters else []
-        return [*self.encoder.case_attributes, *self.encoder.attributes, *clustered]
+        named = [*self.encoder.case_attributes, *self.encoder.attributes, *clustered]
+        return list(dict.fromkeys(named))
 
     def forecast(
-        self, events: pl.DataFrame, rows: Int[np.ndarray, " prefixes"], idle: Seconds
+        self,
+        events: pl.DataFrame,
+        rows: Int[np.ndarray, " prefixes"],
+        idle: Seconds,
+        running: Bool[np.ndarray, " prefixes"] | bool = False,
     ) -> Forecast:
-        """The forecast for the prefixes that end at `rows`, `idle` seconds after their end."""
-        inputs = self.encoder.encode(
-            events, self.clusters.assign(events) if self.clusters else None
-        )
+        """The forecast for the prefixes that end at `rows`, `idle` seconds after their end.
+
+        Idleness is evidence that a case has ended, unless it is known to be `running`.
+        """
+        labels = self.clusters.assign(events) if self.clusters else None
+        inputs = self.encoder.encode(events, labels)
         cases = Cases(inputs.columns, inputs.weights, prefix_lengths(events))
         logits, states = logits_and_states(self.trained, cases, rows)
         classes = self.encoder.classes
-        following = log_softmax(logits[:, : len(classes)])
-        gap, remaining, outcomes = self.questions.split(logits[:, len(classes) :])
-        going_on = -np.expm1(following[:, [classes.index(END)]].astype(np.float64))
-        chances = np.exp(-np.logaddexp(0, -outcomes))
-        if not self.questions.timed:
-            unknown = np.full((len(rows), len(QUANTILES)), np.nan)
-            return Forecast(following, unknown[:, 0], unknown, chances, states)
-        # The curves are those of a case that goes on. Its chance of having ended lies at 0.
-        shares = np.maximum(1 - (1 - QUANTILES) / np.maximum(going_on, 1e-12), 0)
-        halves = np.full((len(rows), 1), 0.5)
-        gaps = self.questions.gap.quantiles(gap, np.hstack([shares, halves]), idle)
-        left = np.maximum(self.questions.remaining.quantiles(remaining, shares, idle), gaps[:, :-1])
-        return Forecast(following, gaps[:, -1], left * (shares > 0), chances, states)
+        end = classes.index(END)
+        at_last_event = following = log_softmax(logits[:, : len(classes)].astype(np.float64))
+        gap_logits, remaining_logits, outcomes = self.questions.split(logits[:, len(classes) :])
+        gap, remaining = np.full(len(rows), np.nan), np.full((len(rows), len(QUANTILES)), np.nan)
+        if self.questions.timed:
+            gaps = Curves(self.questions.gap, gap_logits, idle)
+            evidence = np.outer(np.where(running, 0, gaps.surprise), np.arange(len(classes)) != end)
+            following = log_softmax(at_last_event - evidence)
+            rests = Curves(self.questions.remaining, remaining_logits, idle)
+            gap, remaining = _durations(gaps, rests, following, end)
+        chances = self._chances(outcomes, at_last_event, following)
+        return Forecast(following, gap, remaining, chances, states)
+
+    def _chances(self, logits: np.ndarray, before: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """An outcome is at least as likely as its coming next, and at most as the case going on."""
+        classes = self.encoder.classes
+        went_on, goes_on = (_going_on(found, classes.index(END)) for found in (before, now))
+        is_outcome = np.array(classes)[:, None] == np.array(self.questions.outcomes, str)
+        chances = np.exp(-np.logaddexp(0, -logits)) * goes_on / went_on
+        return np.clip(chances, np.exp(now) @ is_outcome, goes_on)
 
     def continuations(self, following: np.ndarray, states: np.ndarray) -> list[list[int]]:
         """The likeliest classes to come. Future events are known by their activity alone."""
@@ -78,3 +92,20 @@ class Forecaster:
             return log_softmax(logits[:, : len(classes)]), states
 
         return continuations(following, states, step, classes.index(END), self.longest)
+
+
+def _going_on(following: np.ndarray, end: int) -> Float[np.ndarray, "prefixes 1"]:
+    return np.maximum(-np.expm1(following[:, [end]]), 1e-12)
+
+
+def _durations(
+    gaps: Curves, rests: Curves, following: np.ndarray, end: int
+) -> tuple[Seconds, Float[np.ndarray, "prefixes quantiles"]]:
+    # The curves are those of a case that goes on. Its chance of having ended lies at 0.
+    shares = np.maximum(1 - (1 - QUANTILES) / _going_on(following, end), 0)
+    waits = gaps.quantiles(np.column_stack([shares, np.full(len(shares), 0.5)]))
+    gap, remaining = waits[:, -1], np.maximum(rests.quantiles(shares), waits[:, :-1]) * (shares > 0)
+    # A case that is expected to go on does not end before its next event is due.
+    floor = gap * (following.argmax(axis=1) != end)
+    remaining[:, 1:] = np.maximum(remaining[:, 1:], floor[:, None])
+    return gap, remaining

@@ -1,7 +1,9 @@
 """From a log to a model, with a measure of how far to trust it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 import jax
 import polars as pl
@@ -36,7 +38,7 @@ def fit_model(
     clusterer: Clusterer = "builtin",
     progress: Stages = lambda stage, share: None,
 ) -> Model:
-    """Fit twice: on earlier cases to measure quality on later ones, and on all cases for use."""
+    """Fit twice: on earlier cases to measure quality on later ones, and on the whole log for use."""
     events = log.events
     activities = Vocabulary.of(events[ACTIVITY]).values
     if unknown := [name for name in options.outcomes if name not in activities]:
@@ -81,12 +83,17 @@ def fit_model(
 
 
 def _hold_out(events: pl.DataFrame, running: pl.Series, seed: int) -> tuple[Fold | None, str]:
-    timed = not events[TIME].has_nulls()
-    splitting = Splitting(split="temporal" if timed else "folds", folds=1, seed=seed)
-    try:
-        fold = Fold.of(events, split_cases(events, running, splitting, 0))
-    except CasecastError:
-        return None, "no cases, because the log has too few to hold any out"
-    if timed:
-        return fold, "the latest third of the cases, by a model of the log as it stood before them"
-    return fold, "a random third of the cases, because the log has no times"
+    """The fold on which to measure quality, and which cases it tests, in words."""
+    choices: list[tuple[Literal["temporal", "folds"], pl.DataFrame, str]] = [
+        (
+            "temporal",
+            events.drop_nulls(TIME),
+            "the latest third of the cases, by a model of the log as it stood before them",
+        ),
+        ("folds", events, "a random third of the cases, because times do not set any apart"),
+    ]
+    for split, usable, words in choices:
+        with suppress(CasecastError):
+            prefixes = split_cases(usable, running, Splitting(split=split, folds=1, seed=seed), 0)
+            return Fold.of(usable, prefixes), words
+    return None, "no cases, because the log has too few to hold any out"

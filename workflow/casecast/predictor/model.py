@@ -16,12 +16,12 @@ from casecast.features.vocabulary import Vocabulary, present
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
 from casecast.logs.running import running_cases
-from casecast.logs.schema import ACTIVITY, TIME
+from casecast.logs.schema import ACTIVITY
 from casecast.logs.table import quoted
 from casecast.predictor import storage
 from casecast.predictor.forecaster import Forecaster
-from casecast.predictor.manifest import Manifest
-from casecast.predictor.moments import resolve, zone_of
+from casecast.predictor.manifest import Figure, Manifest
+from casecast.predictor.moments import standing_at
 from casecast.predictor.table import forecast_table
 from casecast.settings import Reading, parse
 
@@ -48,7 +48,8 @@ class Model:
     @property
     def quality(self) -> pl.DataFrame:
         """How well such a model did on held-out cases, each figure beside a baseline's."""
-        return pl.DataFrame([figure.model_dump() for figure in self.manifest.quality])
+        rows = [figure.model_dump() for figure in self.manifest.quality]
+        return pl.DataFrame(rows, schema=list(Figure.model_fields))
 
     def predict(
         self, log: Any, as_of: datetime | str | None = None, **reading: Any
@@ -65,30 +66,23 @@ class Model:
 
     def forecast(self, log: EventLog, as_of: datetime | str | None = None) -> pl.DataFrame:
         """`predict`, for a log that has been read."""
-        events = log.events
-        self._require_columns(events)
-        zone = zone_of(events, log.layout.timezone)
-        moment = resolve(as_of, events, zone)
-        if moment and as_of:
-            events = events.filter((events[TIME] <= moment).fill_null(True))
-            if events.is_empty():
-                raise CasecastError(f"No case of the log had started by {as_of}.")
-        table = forecast_table(self.forecaster, events, moment, zone)
+        self._require_columns(log)
+        events, moment, zone = standing_at(log, as_of)
         running = running_cases(events, self.manifest.end_rule, moment or _LONG_AGO)
-        flags = pl.Series("running", Vocabulary(running.to_list()).codes(table["case"]) >= 0)
-        return table.hstack([flags, *self._count_new(events)])
+        table = forecast_table(self.forecaster, events, running, moment, zone)
+        return table.hstack(self._count_new(events))
 
     @cached_property
     def _known(self) -> dict[str, Vocabulary]:
         return {name: Vocabulary(values) for name, values in self.manifest.known_values.items()}
 
-    def _require_columns(self, events: pl.DataFrame) -> None:
-        if missing := [name for name in self.forecaster.attributes if name not in events]:
+    def _require_columns(self, log: EventLog) -> None:
+        if missing := [name for name in self.forecaster.attributes if name not in log.events]:
             raise CasecastError(
                 f"The model uses {quoted(missing)}, which the log does not have. Export it too, "
                 "or fit a model without it (`exclude`, --exclude)."
             )
-        if self.forecaster.questions.timed and events[TIME].is_null().all():
+        if self.forecaster.questions.timed and not log.layout.time:
             raise CasecastError(
                 f"The model uses times, from {quoted(self.manifest.layout.time)}, and the log has "
                 "none. Export them too, or name their column (`time`, --time)."

@@ -76,7 +76,7 @@ class _Assessment:
         time, lengths = seconds(self.fold.events[TIME]), self.fold.prefixes["length"].to_numpy()
         start = time[np.arange(len(time)) + 1 - lengths]
         durations = (time[self.future.last] - start)[self.future.finished & (lengths == 1)]
-        return start + np.quantile(durations, SLOW) <= time.max()
+        return start + np.quantile(np.nan_to_num(durations), SLOW) <= np.nanmax(time)
 
     def _similarity(self, forecast: Forecast, chosen: np.ndarray) -> Figure:
         def step(contexts: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ step, so the folder holds a whole model at every moment and files of the user's 
 """
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -22,28 +23,36 @@ from casecast.study.networks import load_network, save_network
 
 FORMAT = 1
 INDEX = "model.json"
-_PARTS = ("encoder.json", "network.safetensors", "clusters.safetensors")
+_PARTS = _ENCODER, _NETWORK, _CLUSTERS = (
+    "encoder.json",
+    "network.safetensors",
+    "clusters.safetensors",
+)
 
 
 def check_target(folder: Path) -> None:
     """Refuse a place where saving would replace anything but a model."""
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise CasecastError(f"Cannot save a model as {folder}: a file is in the way of its folder.")
-    if (folder / INDEX).exists() and not any(folder.glob(f"*-{_PARTS[0]}")):
+    if not os.access(next(p for p in (folder, *folder.absolute().parents) if p.exists()), os.W_OK):
+        raise CasecastError(f"Cannot save a model as {folder}: you may not write there.")
+    index, has_parts = folder / INDEX, any(any(folder.glob(f"*-{part}")) for part in _PARTS)
+    if index.exists() and not has_parts and b'"casecast"' not in index.read_bytes():
         raise CasecastError(f"{folder / INDEX} is not a casecast model's. Choose another folder.")
 
 
 def save(forecaster: Forecaster, manifest: Manifest, folder: Path) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    writers: list[Callable[[Path], None]] = [
-        forecaster.encoder.save,
-        lambda path: save_network(forecaster.trained, path),
-        *([forecaster.clusters.save] if forecaster.clusters else []),
-    ]
+    writers: dict[str, Callable[[Path], None]] = {
+        _ENCODER: forecaster.encoder.save,
+        _NETWORK: lambda path: save_network(forecaster.trained, path),
+    }
+    if forecaster.clusters:
+        writers[_CLUSTERS] = forecaster.clusters.save
     files = {}
     with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        for part, write in zip(_PARTS, writers, strict=False):
+        for part, write in writers.items():
             write(path := Path(scratch, part))
             files[part] = path.replace(folder / _name(path, part)).name
     index = {"format": FORMAT, "files": files, **manifest.model_dump(mode="json")}
@@ -81,12 +90,11 @@ def _load(folder: Path) -> tuple[Forecaster, Manifest]:
             raise _damaged(folder, f"{path.name} is missing")
         if path.name != _name(path, part):
             raise _damaged(folder, f"{path.name} does not match its checksum")
-    encoder, network, clusters = _PARTS
     asked = index.pop("questions")
     forecaster = Forecaster(
-        Encoder.load(paths[encoder]),
-        Clusters.load(paths[clusters]) if clusters in paths else None,
-        load_network(paths[network]),
+        Encoder.load(paths[_ENCODER]),
+        Clusters.load(paths[_CLUSTERS]) if _CLUSTERS in paths else None,
+        load_network(paths[_NETWORK]),
         Questions(Ranges(**asked["gap"]), Ranges(**asked["remaining"]), asked["outcomes"]),
         int(index.pop("longest")),
     )

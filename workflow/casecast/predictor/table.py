@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from casecast.features.signals import DAY, prefix_lengths, seconds
+from casecast.features.vocabulary import Vocabulary
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
 from casecast.predictor.forecaster import Forecaster
 
@@ -14,23 +15,25 @@ THEN = " > "
 """Stands between the activities of a continuation."""
 
 
-def last_rows(events: pl.DataFrame) -> np.ndarray:
-    return np.flatnonzero(np.roll(prefix_lengths(events), -1) == 1)
-
-
 def forecast_table(
-    forecaster: Forecaster, events: pl.DataFrame, moment: datetime | None, zone: str
+    forecaster: Forecaster,
+    events: pl.DataFrame,
+    running: pl.Series,
+    moment: datetime | None,
+    zone: str,
 ) -> pl.DataFrame:
-    rows = last_rows(events)
+    rows = np.flatnonzero(np.roll(prefix_lengths(events), -1) == 1)
+    cases = events[CASE][rows]
+    is_running = Vocabulary(running.to_list()).codes(cases) >= 0
     last = seconds(events[TIME])[rows]
     now = last if moment is None else np.where(np.isnan(last), np.nan, moment.timestamp())
-    forecast = forecaster.forecast(events, rows, np.fmax(now - last, 0))
+    forecast = forecaster.forecast(events, rows, np.fmax(now - last, 0), is_running)
     classes = forecaster.encoder.classes
     names, following = pl.Series(classes), forecast.log_probabilities
     ranking = np.argsort(-following, axis=1, kind="stable")[:, :LIKELIEST]
-    probabilities = np.exp(np.take_along_axis(following, ranking, axis=1).astype(np.float64))
+    probabilities = np.exp(np.take_along_axis(following, ranking, axis=1))
 
-    columns = {"case": events[CASE][rows]}
+    columns = {"case": cases}
     for rank in range(ranking.shape[1]):
         suffix = f"_{rank + 1}" if rank else ""
         columns[f"next_activity{suffix}"] = names[ranking[:, rank]]
@@ -47,9 +50,10 @@ def forecast_table(
     texts = [THEN.join(classes[step] for step in path) for path in paths]
     columns["continuation"] = pl.Series(texts, dtype=pl.String)
     for activity, chances in zip(forecaster.questions.outcomes, forecast.outcomes.T, strict=True):
-        columns[f"chance_{activity}"] = pl.Series(chances.astype(np.float64))
+        columns[f"chance_{activity}"] = pl.Series(chances)
     columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
+    columns["running"] = pl.Series(is_running)
     return pl.DataFrame(columns)
 
 
