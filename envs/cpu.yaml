@@ -13,7 +13,7 @@ dependencies:
       - jinja2==3.1.6
       - lightgbm==4.7.0
       - matplotlib==3.11.2
-      - ml-dtypes==0.7.0
+      - ml-dtypes==0.6.0
       - numpy==2.4.6
       - optax==0.2.9
       - pandas==3.1.2
