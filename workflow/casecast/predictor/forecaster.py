@@ -105,7 +105,6 @@ def _durations(
     shares = np.maximum(1 - (1 - QUANTILES) / _going_on(following, end), 0)
     waits = gaps.quantiles(np.column_stack([shares, np.full(len(shares), 0.5)]))
     gap, remaining = waits[:, -1], np.maximum(rests.quantiles(shares), waits[:, :-1]) * (shares > 0)
-    # A case that is expected to go on does not end before its next event is due.
-    floor = gap * (following.argmax(axis=1) != end)
-    remaining[:, 1:] = np.maximum(remaining[:, 1:], floor[:, None])
-    return gap, remaining
+    # Where a case is expected to go on, its next event is not due after its expected end.
+    goes_on = following.argmax(axis=1) != end
+    return np.where(goes_on, np.minimum(gap, remaining[:, 1]), gap), remaining

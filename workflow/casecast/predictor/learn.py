@@ -38,7 +38,7 @@ def fit_model(
     clusterer: Clusterer = "builtin",
     progress: Stages = lambda stage, share: None,
 ) -> Model:
-    """Fit twice: on earlier cases to measure quality on later ones, and on the whole log for use."""
+    """Fit twice: on earlier cases to measure quality on later ones, then on the whole log."""
     events = log.events
     activities = Vocabulary.of(events[ACTIVITY]).values
     if unknown := [name for name in options.outcomes if name not in activities]:

@@ -90,7 +90,7 @@ def canvas(height: float = 2.9, width: float = 3.7) -> Iterator[Axes]:
         yield Figure(figsize=(width, height)).subplots()
 
 
-def percent_tick(share: float, _position: int) -> str:
+def percent_tick(share: float, _position: float) -> str:
     """Axes leave room beyond 0 and 100%, but no tick there has a label."""
     return f"{share:z.0%}" if 0 <= round(share, 6) <= 1 else ""
 
