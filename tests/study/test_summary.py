@@ -63,6 +63,11 @@ def test_a_narrower_feature_set_is_recommended_if_it_is_as_good(validation, seco
     assert recommend(pl.concat([fits("Raw", [0.8] * 3, width=900), narrow])) == expected
 
 
+def test_accuracy_is_not_given_up_for_a_few_inputs():
+    near = fits("None", [0.1] * 3, [0.797] * 3, width=24)
+    assert recommend(pl.concat([fits("Raw", [0.8] * 3, width=27), near])) == "Raw"
+
+
 def test_the_three_t_tests_take_the_most_accurate_limit_and_equal_scipys():
     random = np.random.default_rng(0)
     means = {"None": 0.6, "Clust20": 0.65, "Clust40": 0.7, "Raw": 0.72, "Both20": 0.721}

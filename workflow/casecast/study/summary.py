@@ -48,7 +48,7 @@ def best_on_validation(runs: pl.DataFrame) -> str:
 
 
 def recommend(runs: pl.DataFrame) -> str:
-    """The narrowest feature set of one log that is as good as the best, and not much slower.
+    """One log's best feature set, or a far narrower one that is as good and not much slower.
 
     As good means on validation cases, to within TOLERANCE or one standard error of the shortfall
     over folds (Breiman's one-standard-error rule). Test cases play no part.
@@ -62,11 +62,13 @@ def recommend(runs: pl.DataFrame) -> str:
         .agg(
             pl.mean("input_width"),
             shortfall=shortfall.mean(),
+            narrow=pl.mean("input_width") <= pl.mean("input_width_best") / 2,
             allowed=pl.max_horizontal(shortfall.std() / pl.len().sqrt(), TOLERANCE),
             # The margin keeps the jitter of short timings from changing the advice.
             slower=pl.mean("train_seconds") > 1.25 * pl.mean("train_seconds_best") + 5,
         )
         .filter(pl.col("shortfall") <= pl.col("allowed"), ~pl.col("slower"))
+        .filter(pl.col("narrow") | (pl.col("features") == best["features"][0]))
         .sort("input_width", "shortfall", maintain_order=True)
         .item(0, "features")
     )
