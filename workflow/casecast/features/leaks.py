@@ -4,12 +4,29 @@ import numpy as np
 import polars as pl
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
+from casecast.logs.values import as_text
 
 _CONSTANT_CASES = 0.95
 _MOSTLY_FILLED = 0.8
 _CORRELATION = 0.99
 _FEWEST_TO_CORRELATE = 10
 _MOST_TO_CORRELATE = 200_000
+_TRANSITION = r"(?:>|\u2192| to )([^>\u2192]+)$"
+_DURATION_PARTS = {
+    **{
+        rf"(?i)([0-9.,]+) ?(?:{unit})s?(?:[^a-z]|$)": seconds
+        for unit, seconds in {
+            "w|week": 604_800,
+            "d|day": 86_400,
+            "h|hr|hour": 3600,
+            "m|min|minute": 60,
+            "s|sec|second": 1,
+        }.items()
+    },
+    r"(\d+):\d\d(?::\d\d)?": 3600,
+    r"\d+:(\d\d)(?::\d\d)?": 60,
+    r"\d+:\d\d:(\d\d)": 1,
+}
 
 CASE_ATTRIBUTE = (
     "Has one value for a whole case, and the log does not say when that became known. "
@@ -43,7 +60,7 @@ class Leaks:
         """Why this attribute must not be used, if there is a reason."""
         if column.name.startswith("case:") or self._is_constant_in_cases(column):
             return CASE_ATTRIBUTE
-        if column.dtype == pl.String and self._names_next_activity(column):
+        if column.dtype != pl.Datetime and self._names_next_activity(column):
             return "Names the next activity, so it was filled in afterwards."
         if target := self._tracked(column):
             return f"Rises or falls with {target}, so it was worked out afterwards."
@@ -76,9 +93,14 @@ class Leaks:
         return constant.sum() >= _CONSTANT_CASES * cases.height
 
     def _names_next_activity(self, column: pl.Series) -> bool:
-        value, following = column.gather(self._rows).str.to_lowercase(), self._next
+        value, following = as_text(column.gather(self._rows)).str.to_lowercase(), self._next
         following = following.str.to_lowercase()
         named = (value == following) | following.str.starts_with(pl.lit(value + "+"))
+        # A transition, such as "Open -> Close".
+        named |= (
+            value.str.extract(_TRANSITION).str.strip_chars().eq_missing(following)
+            & following.is_not_null()
+        )
         return named.sum() > following.count() / 2
 
     def _tracked(self, column: pl.Series) -> str | None:
@@ -88,11 +110,24 @@ class Leaks:
             readings = [values, values - self._time.gather(self._rows)]
         else:
             readings = [values.cast(pl.Float64, strict=False)]
+        if column.dtype == pl.String:
+            readings.append(_spelled_seconds(values))
         for reading in readings:
             for target in self._targets:
                 if abs(_rank_correlation(reading.to_physical(), target)) > _CORRELATION:
                     return target.name
         return None
+
+
+def _spelled_seconds(text: pl.Series) -> pl.Series:
+    """Durations such as "3 days 4 hours", "2d 5h" and "76:05:00"."""
+    parts = (
+        text.str.extract(pattern).str.replace(",", ".").cast(pl.Float64, strict=False) * seconds
+        for pattern, seconds in _DURATION_PARTS.items()
+    )
+    found = pl.DataFrame({str(number): part for number, part in enumerate(parts)})
+    spelled = pl.any_horizontal(pl.all().is_not_null())
+    return found.select(pl.when(spelled).then(pl.sum_horizontal(pl.all()))).to_series()
 
 
 def _spread(events: int) -> pl.Series:

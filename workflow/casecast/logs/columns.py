@@ -74,6 +74,10 @@ def header_score(cells: Sequence[str], reading: Reading, layout: Layout | None) 
     )
 
 
+def usually_named(role: str, columns: Sequence[str]) -> list[str]:
+    return [column for column in columns if any(plain(column) in tier for tier in _TIERS[role])]
+
+
 def matching(name: str, columns: Sequence[str]) -> str | None:
     """The column of this name, or else the only one that differs in letter case or spacing."""
     if name in columns:

@@ -25,6 +25,7 @@ from casecast.logs.table import Table, check_shape, counted, quoted
 from casecast.settings import Reading
 
 _SEPARATORS = ",;\t|"
+_DOTTED_DATE = re.compile(r"\b\d\d?\.\d\d?\.\d{4}\b")
 _BATCH_CELLS = 200_000
 
 
@@ -80,13 +81,20 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     width = len(header)
     check_shape(width)
     places, batches, batch, short = array("Q"), Batches(), [], []
+    first_of_size: dict[int, int] = {}
     for place, row in rows:
+        if len(row) not in first_of_size and len(row) >= width and "".join(row).strip():
+            first_of_size[len(row)] = place
+        # Empty cells at the end are harmless if every row has them; in some, they were pushed there.
+        if len(first_of_size) > 1 or "".join(row[width:]).strip():
+            size, line = (
+                (len(row), place) if "".join(row[width:]).strip() else max(first_of_size.items())
+            )
+            raise CasecastError(
+                f"Line {line} has {size} cells where the header has {width}. "
+                f"Put quotes round values that hold {quoted([separator])}."
+            )
         if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise CasecastError(
-                    f"Line {place} has {len(row)} cells where the header has {width}. "
-                    f"Put quotes round values that hold {quoted([separator])}."
-                )
             if len(row) < width and "".join(row).strip():
                 short.append(place)
             row = row[:width] + [""] * (width - len(row))
@@ -100,7 +108,7 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     table = to_table(header, batches.joined(), pl.Series(places, dtype=pl.UInt64), "line")
     notes = [f"Skipped {counted(above, 'line')} above the header."] if above else []
     unterminated = not lines.last.endswith(("\n", "\r"))
-    if unterminated and short == [places[-1]]:
+    if unterminated and short and short[-1] == places[-1]:
         raise CasecastError(
             f"The file ends early, in the middle of line {places[-1]}. Download or export it again."
         )
@@ -111,7 +119,10 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
             f"Took the last cells as empty on {counted(len(short), 'line')} shorter than the "
             f"header, first on line {short[0]}."
         )
-    return replace(table, notes=notes + table.notes, may_group_by_points=separator == ";")
+    continental = separator == ";" or bool(_DOTTED_DATE.search("".join(head)))
+    return replace(
+        table, notes=notes + table.notes, may_group_by_points=continental and separator != ","
+    )
 
 
 def _find_start(head: list[str], reading: Reading, layout: Layout | None) -> tuple[str, int]:
@@ -133,6 +144,8 @@ def _rows(lines: Iterable[str], separator: str, above: int) -> Iterator[tuple[in
     place = above + 1
     try:
         for row in reader:
+            if above + reader.line_num > place:
+                _refuse_swallowed_rows(row, separator, place)
             yield place, row
             place = above + reader.line_num + 1
     except csv.Error as error:
@@ -140,6 +153,19 @@ def _rows(lines: Iterable[str], separator: str, above: int) -> Iterator[tuple[in
             f"A quote in the row at line {place} is not closed where its cell ends ({error}). "
             "The file may end early; otherwise, double any quote inside a quoted value."
         ) from None
+
+
+def _refuse_swallowed_rows(row: list[str], separator: str, place: int) -> None:
+    """Two stray quotes make one value of all the rows between them."""
+    tight = re.compile(f"{re.escape(separator)}(?! )")
+    inner = (line for cell in row for line in cell.splitlines()[1:])
+    if any(
+        len(tight.findall(line)) == len(row) - 1 > 1 and re.search(r"\d", line) for line in inner
+    ):
+        raise CasecastError(
+            f"A quote at line {place} opens a value that runs over what look like further rows. "
+            "Remove it, or put quotes round that value and double the quote inside."
+        )
 
 
 def _to_frame(rows: list[list[str]], width: int) -> pl.DataFrame:

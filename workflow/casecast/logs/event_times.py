@@ -1,11 +1,13 @@
 """The time of each event, from the columns that hold it."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.columns import matching, setting
+from casecast.logs.doubts import refuse_stray_time
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import OFFSET, TIME
 from casecast.logs.table import Table, counted, quoted
@@ -14,6 +16,11 @@ from casecast.logs.values import as_text, without_blanks
 from casecast.settings import Reading
 
 _DAY = 24 * 3600
+_REAL_YEARS = (1901, 2261)
+"""Databases write 1753, 1900 or 9999 for no date."""
+_SAMPLE = 100
+_BARE_DATE = r"^[^:]+([ T]00:00:00(\.0+)?)?$"
+_CLOCK_NAME = re.compile(r"(?i)^(start|event|activity)?[\W_]*(time|hour|uhrzeit|heure|hora|tijd)$")
 _ISO_DATE = r"^\d{4}-\d\d-\d\d[T ]"
 _TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"
 """Excel gives a time of day the date on which its calendar starts."""
@@ -36,7 +43,7 @@ def read_event_times(
     timezone = _checked(reading.timezone or (layout.timezone if layout else None))
     if not columns and (layout is None or layout.time):
         columns = _dated_column(table.frame)
-    columns = _with_partner(table.frame, columns)
+    columns = _with_partner(table.frame, columns, guessed=not (reading.time or layout))
     values = _joined(table.frame, columns)
     if values.null_count() == len(values):
         note = (
@@ -53,6 +60,12 @@ def read_event_times(
     if (unread := clock.local.is_null() & values.is_not_null()).any():
         raise _unreadable(table, values, unread, time_format)
     notes = [clock.note] if clock.note else []
+    unreal = ~clock.local.dt.year().is_between(*_REAL_YEARS).fill_null(True)
+    if 0 < unreal.sum() < clock.local.count():
+        example = quoted(as_text(values.filter(unreal)[:1]))
+        notes.append(f"Took {counted(int(unreal.sum()), 'time')} such as {example} as missing.")
+        values = values.set(unreal, None)
+        clock = replace(clock, local=clock.local.set(unreal, None))
     bare = clock.offset.is_null() & values.is_not_null()
     if bare.any():
         notes.append(_note_zone(table, values, bare, timezone))
@@ -63,6 +76,7 @@ def read_event_times(
             f"The time {quoted(values.filter(skipped)[:1])} at {table.place(skipped)} does not "
             f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
         )
+    refuse_stray_time(table, values, instants)
     if timezone:
         later = clock.local.dt.replace_time_zone(timezone, ambiguous="latest", non_existent="null")
         if twice := int((bare & (later.to_physical() != instants.to_physical())).sum()):
@@ -108,7 +122,7 @@ def _dated_column(frame: pl.DataFrame) -> list[str]:
     return dated
 
 
-def _with_partner(frame: pl.DataFrame, columns: list[str]) -> list[str]:
+def _with_partner(frame: pl.DataFrame, columns: list[str], guessed: bool) -> list[str]:
     """Pair a column of dates with one of times of day, as "End Date" with "End Time"."""
     if len(columns) != 1:
         return columns
@@ -121,7 +135,22 @@ def _with_partner(frame: pl.DataFrame, columns: list[str]) -> list[str]:
         pair = [column for part in (date, time) if (column := matching(part, frame.columns))]
         if len(set(pair)) == 2 and as_text(frame[pair[1]]).str.contains(_TIME_OF_DAY).any():
             return pair
+    # The names say nothing, but a column of bare dates needs the hours that another holds.
+    hours = [column.name for column in frame if _holds(column, _TIME_OF_DAY)]
+    if guessed and hours and columns[0] not in hours and _holds(frame[columns[0]], _BARE_DATE):
+        # Hours may also be a duration, or an end that falls on the next day.
+        if len(hours) == 1 and _CLOCK_NAME.search(hours[0]):
+            return [*columns, *hours]
+        raise CasecastError(
+            f"The column {quoted(columns)} holds dates, and {quoted(hours)} may hold their times "
+            f"of day. Name the date, or the date and then one of those, with {setting('time')}."
+        )
     return columns
+
+
+def _holds(column: pl.Series, pattern: str) -> bool:
+    sample = as_text(column.drop_nulls().head(_SAMPLE)).drop_nulls()
+    return len(sample) > 0 and sample.str.contains(pattern).all()
 
 
 def _joined(frame: pl.DataFrame, columns: list[str]) -> pl.Series:

@@ -65,5 +65,8 @@ def _rows_of(texts: Sequence[str], body: pl.DataFrame) -> pl.Series:
     alike = pl.repeat(True, body.height, eager=True)
     for text, column in zip(texts, body, strict=True):
         if alike.any():
-            alike &= column.cast(pl.String).fill_null("").str.strip_chars() == text
+            alike &= (
+                column.cast(pl.String).fill_null("").str.strip_chars().str.strip_prefix("\ufeff")
+                == text
+            )
     return alike

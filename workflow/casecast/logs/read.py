@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs import limits
+from casecast.logs import doubts, limits
 from casecast.logs.attributes import check_lengths, name_attributes, type_attributes
-from casecast.logs.columns import Roles, find_roles, setting
+from casecast.logs.columns import Roles, find_roles, setting, usually_named
 from casecast.logs.event_log import EventLog, Layout
 from casecast.logs.event_times import read_event_times
 from casecast.logs.formats import read_file
@@ -75,6 +75,12 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
             f"Check {setting('case')}."
         )
     times = read_event_times(table, roles.time, reading, layout)
+    # A standard name, a setting or an earlier export leaves nothing to doubt.
+    if not (reading.activity or layout or roles.activity == [ACTIVITY]):
+        rivals = usually_named("activity", table.frame.drop(roles.activity).columns)
+        doubts.refuse_lifecycle_as_activity(activities, roles.activity[0], rivals)
+    if times.columns and not (reading.time or layout or times.columns == [TIME]):
+        doubts.refuse_date_of_case(table, cases, times.instants, times.columns)
     order = find_order(cases, times.instants)
 
     standard = pl.DataFrame(

@@ -107,6 +107,14 @@ def _no_offset(like: pl.Series) -> pl.Series:
 
 
 def _read_format(text: pl.Series, time_format: str) -> Clock:
+    if "%Z" in time_format:
+        raise CasecastError(
+            f"A zone's name (%Z) in the {setting('time_format')} cannot be read: EST or IST means "
+            f"several zones. Spell it out in the format, and give it as {setting('timezone')}."
+        )
+    if ",%f" in time_format:
+        text = text.str.replace(r"(:\d\d),(\d)", "$1.$2")
+        time_format = time_format.replace(",%f", ".%f")
     # Python's strptime has %f after the point, where polars would count nanoseconds.
     codes = time_format.replace(".%f", "%.f").replace("%z", "%#z")
     try:

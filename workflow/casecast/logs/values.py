@@ -14,7 +14,11 @@ _EXACT_INTEGERS = 2**53
 def _number_pattern(decimal: str, groups: str) -> str:
     # A leading zero marks a code such as 007, and a float cannot tell sixteen-digit ids apart.
     whole = rf"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{groups}' ][0-9]{{3}})+)"
-    return rf"^[-+\u2212]?({whole}([{decimal}][0-9]+)?|[{decimal}][0-9]+)([eE][-+][0-9]+|E[0-9]+)?$"
+    digits = rf"({whole}([{decimal}][0-9]+)?|[{decimal}][0-9]+)([eE][-+][0-9]+|E[0-9]+)?"
+    sign, currency = r"[-+\u2212]?", "[$€£¥]"
+    return (
+        rf"^({sign}({currency} ?)?{digits}|{currency} ?{sign}{digits}|{sign}{digits} ?{currency})$"
+    )
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
