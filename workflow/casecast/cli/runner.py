@@ -22,7 +22,7 @@ from casecast.errors import CasecastError
 from casecast.files import write_json
 from casecast.host.code import PACKAGE
 from casecast.host.config import check_settings
-from casecast.host.results import claim, results_pattern
+from casecast.host.results import STUDY_FILES, claim, results_pattern
 from casecast.steps.warm import warm_start
 
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
@@ -86,13 +86,21 @@ def _study(
         config.setdefault("log_folder", str(ROOT))
 
     results = Path(str(config.get("results") or "results")).expanduser().resolve()
-    targets = [word for word in words if Path(word).resolve().is_relative_to(results)]
+    targets = [word for word in words if _is_result(Path(word).resolve(), results)]
     if logs := [word for word in words if word not in targets]:
         config["logs"] = [_describe_log(Path(log)) | log_options for log in logs]
         config.pop("only", None)
     elif log_options:
         raise CasecastError("These flags go with a LOG. For a study, use the settings of `logs`.")
     return check_settings(config), targets
+
+
+def _is_result(path: Path, results: Path) -> bool:
+    """A user's log may lie in the results folder too, but not where a run writes."""
+    if not path.is_relative_to(results) or path == results:
+        return False
+    top = path.relative_to(results).parts[0]
+    return not path.exists() or top in STUDY_FILES or (results / top / "jobs").is_dir()
 
 
 def _bundled(word: str) -> str:

@@ -61,7 +61,13 @@ def _refuse_others_files(results: Path) -> None:
     """`results` is a common name, and Snakemake deletes what stands where an output will."""
     if (results / ".lock").exists() or any(results.glob("*/jobs/read_log.log")):
         return
-    for pattern in (*STUDY_FILES, "*/model"):
+    for pattern in (
+        *STUDY_FILES,
+        "*/model",
+        "*/predictions.csv",
+        "*/attributes.csv",
+        "*/events.parquet",
+    ):
         for path in results.glob(pattern):
             raise CasecastError(
                 f"{path} is not from a run of casecast, and a run could replace it. "

@@ -76,5 +76,6 @@ class LogResults:
     def predictions_of(self, score: Score) -> pl.DataFrame:
         paths = self.predictions[score.model, score.features]
         return pl.concat(
-            pl.read_parquet(path).with_columns(fold=fold) for fold, path in enumerate(paths)
+            pl.read_parquet(path, glob=False).with_columns(fold=fold)
+            for fold, path in enumerate(paths)
         )
