@@ -21,7 +21,7 @@ def events_of(read):
     ("text", "message"),
     [
         (
-            "Case,Action,Created At,Updated At|1,B,2024-03-13,2024-03-15|1,A,2024-03-13,2024-03-14|",
+            "Case,Task,Created At,Updated At|1,B,2024-03-13,2024-03-15|1,A,2024-03-13,2024-03-14|",
             "Updated At",
         ),
         ("Case,Task,Event Type|1,Open,start|1,Open,complete|", "may be in 'Task'"),

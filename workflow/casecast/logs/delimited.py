@@ -85,7 +85,7 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     for place, row in rows:
         if len(row) not in first_of_size and len(row) >= width and "".join(row).strip():
             first_of_size[len(row)] = place
-        # Empty cells at the end are harmless if every row has them; in some, they were pushed there.
+        # Empty cells at the end are harmless in every row. In only some, they were pushed there.
         if len(first_of_size) > 1 or "".join(row[width:]).strip():
             size, line = (
                 (len(row), place) if "".join(row[width:]).strip() else max(first_of_size.items())
