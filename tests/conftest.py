@@ -1,11 +1,21 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from casecast.compilations import keep_compilations
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Let the tests, and all processes that they start, compile each shape of network once."""
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    keep_compilations(Path(folder.name))
 
 
 @pytest.fixture(scope="session")

@@ -28,12 +28,10 @@ def examples(page):
         ("docs/tutorial.md", ["forecast.csv", "in-june.parquet", "results/report.html"]),
     ],
 )
-def test_the_examples_run(page, products, tmp_path, tmp_path_factory):
+def test_the_examples_run(page, products, tmp_path):
     (tmp_path / "resources").symlink_to(ROOT / "resources")
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "JAX_COMPILATION_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "compiled"),
-    }
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path}
     for command in examples(ROOT / page):
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True

@@ -64,7 +64,6 @@ class Folder:
         return subprocess.Popen(
             [*command, *self._flags(), *words],
             cwd=self.path,
-            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": str(self.path.parents[1] / "jax")},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -59,8 +59,7 @@ def test_a_second_run_is_refused_and_no_job_outlives_the_first(copy):
         jobs = psutil.Process(first.pid).children()
         first.kill()
         first.wait()
-        for job in jobs:
-            job.resume()
+        os.killpg(first.pid, signal.SIGCONT)
     first.communicate()  # Returns once the jobs, too, have let go of the pipe.
     assert jobs
     assert not network.exists()

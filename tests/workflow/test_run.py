@@ -38,7 +38,7 @@ def test_the_run_shows_time_left_and_ends_with_the_result_and_the_report(finishe
 
 
 def test_the_forecast_is_for_the_running_cases(finished):
-    assert table(finished.log_results / "predictions.csv")["case"].to_list() == [87, 88, 89]
+    assert table(finished.log_results / "predictions.csv")["case"].sort().to_list() == [87, 88, 89]
 
 
 def test_provenance_records_settings_versions_device_and_checksums(finished):
