@@ -134,9 +134,12 @@ def fit_encoder(
     """Learn vocabularies and scales from training cases."""
     of_events = attributes.usable if features.full else attributes.selected if features.raw else []
     of_cases = attributes.case if features.full else []
+    activities = Vocabulary.of(train.events[ACTIVITY])
     fields: dict[str, OneHot | Quantity] = {}
     for source in _sources(train.events, features, of_events, of_cases):
-        if source.name == ACTIVITY or not features.full:
+        if source.name == ACTIVITY:
+            fields[ACTIVITY] = OneHot(activities)
+        elif not features.full:
             fields[source.name] = OneHot(Vocabulary.of(source))
         elif source.dtype.is_numeric() and source.drop_nulls().n_unique() > 1:
             fields[source.name] = _quantity(source)
@@ -146,9 +149,8 @@ def fit_encoder(
         fields[CLUSTER] = OneHot(Vocabulary([str(label) for label in range(clusters.count)]))
     unused = misleading(train) if features.full else []
     fields = {name: field for name, field in fields.items() if field.width and name not in unused}
-    activities = Vocabulary.of(train.events[ACTIVITY]).values
-    others = {END, *Vocabulary.of(train.prefixes["next"]).values} - {*activities}
-    return Encoder(features, of_events, of_cases, fields, activities + sorted(others))
+    others = {END, *Vocabulary.of(train.prefixes["next"]).values} - {*activities.values}
+    return Encoder(features, of_events, of_cases, fields, activities.values + sorted(others))
 
 
 def _sources(

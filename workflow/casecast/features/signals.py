@@ -32,8 +32,8 @@ def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
 def misleading(train: Fold) -> list[str]:
     """Signals not to learn from: a weekday that does not recur stands for just one date."""
     since = np.fmax(seconds(train.events[TIME]), seconds(train.prefixes["entry"]))
-    days = np.unique(since[np.isfinite(since)] // DAY)
-    return [] if len(days) and days[-1] - days[0] >= 14 else ["weekday"]
+    days = since[np.isfinite(since)] // DAY
+    return [] if len(days) and np.ptp(days) >= 14 else ["weekday"]
 
 
 def each_signal(
