@@ -76,5 +76,5 @@ def quoted(values: Iterable[object], most: int = 30) -> str:
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(count: float, singular: str, plural: str | None = None) -> str:
+    return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"

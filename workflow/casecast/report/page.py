@@ -9,6 +9,7 @@ import polars as pl
 
 from casecast.files import atomic
 from casecast.logs.schema import END
+from casecast.logs.table import counted
 from casecast.report import process_map, wording
 from casecast.report.chapters import chapter
 from casecast.report.charts import COLOURS
@@ -57,7 +58,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {
-        "counted": wording.counted,
+        "counted": counted,
         "describe": wording.describe,
         "number": wording.number,
         "percent": wording.percent,

@@ -43,10 +43,6 @@ def seconds(value: float) -> str:
     return f"{value:,.{decimals}f}\N{NO-BREAK SPACE}s"
 
 
-def counted(count: float, singular: str, plural: str | None = None) -> str:
-    return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"
-
-
 def fitted(name: str, width: int, lines: int) -> str:
     """A name on a few lines. A long one loses its middle, since names often differ at the end."""
     text = "".join(character if character.isprintable() else " " for character in name)
