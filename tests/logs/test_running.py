@@ -40,6 +40,12 @@ def test_a_case_is_running_if_it_stopped_lately_where_others_go_on():
     assert inferred(events) == ["1"]
 
 
+def test_at_its_own_last_event_a_case_has_not_been_idle():
+    events = log_of([(0, "AB"), (99, "AB"), *((day, "ABZ") for day in range(90))])
+    rule = fit_end_rule(events, None)
+    assert running_cases(events, rule, by_idleness=False).to_list() == ["0", "1"]
+
+
 def test_the_activity_before_the_last_can_tell_the_end():
     usual = [(day, activities) for day in range(50) for activities in ("AWZ", "AWZ", "DW")]
     assert inferred(log_of([(99, "DW"), (99, "AW"), *usual])) == ["1"]

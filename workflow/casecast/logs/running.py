@@ -8,6 +8,7 @@ for as long as going on is the likelier of the two.
 
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -82,20 +83,26 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
     return EndRule(endings=[Ending(activities=k, patience=v) for k, v in patiences.items()])
 
 
-def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None = None) -> pl.Series:
-    """The ids of the cases that are running at `as_of`, by default the log's latest time."""
+def running_cases(
+    events: pl.DataFrame, rule: EndRule, as_of: datetime | None = None, *, by_idleness: bool = True
+) -> pl.Series:
+    """The ids of the cases that are running at `as_of`, by default the log's latest time.
+
+    Without `by_idleness`, each case is judged at its own last event.
+    """
     if rule.end_activities:
         ended = events[CASE].filter(events[ACTIVITY].is_in(rule.end_activities))
         cases = events[CASE].unique(maintain_order=True)
         return cases.filter(~cases.is_in(ended.implode()))
 
     lasts = np.cumsum(events[CASE].rle().struct.field("len").to_numpy(), dtype=int) - 1
-    sizes, now = np.diff(lasts, prepend=-1).tolist(), as_of or events[TIME].max()
     recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
     endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
+    sizes, times = np.diff(lasts, prepend=-1).tolist(), events[TIME][lasts].to_list()
+    now: Any = (as_of or events[TIME].max()) if by_idleness else None
     running = [
-        rule.is_running(tuple(ending[-size:]), time and (now - time).total_seconds())
-        for ending, size, time in zip(endings, sizes, events[TIME][lasts].to_list(), strict=True)
+        rule.is_running(tuple(ending[-size:]), time and ((now or time) - time).total_seconds())
+        for ending, size, time in zip(endings, sizes, times, strict=True)
     ]
     return events[CASE][lasts[np.array(running, bool)]]
 
