@@ -85,7 +85,7 @@ class Folder:
         def note(record: logging.LogRecord):
             if hasattr(record, "wildcards") and record.rule_name != "all":
                 values = dict(record.wildcards.items())
-                names = [values.get(key) for key in ("log", "fold", "features", "clusters")]
+                names = [values.get(key) for key in ("log", "fold", "features")]
                 shown = [name for name in names if name not in (None, self.log["name"], "0")]
                 jobs.add(" ".join([record.rule_name, *shown]))
             return record.levelno >= logging.ERROR

@@ -134,6 +134,7 @@ def test_a_new_log_file_reruns_everything_even_if_it_is_older(copy):
         ("features/xmeans.py", CLUSTERS),
         ("model/training.py", TRAINING),
         ("report/published.csv", {"write_report"}),
+        ("__init__.py", MODEL),
     ],
 )
 def test_an_edit_of_the_code_reruns_the_steps_that_use_it(copy, checkout, file, expected):

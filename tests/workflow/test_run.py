@@ -121,7 +121,7 @@ def test_a_missing_log_is_downloaded_and_its_checksum_verified(fresh):
 def test_what_is_imported_before_forking_starts_no_thread():
     program = """
 import os
-from casecast.steps import job, warm
+from casecast.jobs import job, warm
 job.configure_libraries("1")
 for name in warm.PRELOADED:
     job.import_quickly(name)

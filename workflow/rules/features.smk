@@ -15,7 +15,7 @@ rule split_cases:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("split_cases", splitting),
+        **step("split_cases", uses("fold", splitting=SPLITTING)),
     shell:
         STEP
 
@@ -27,12 +27,14 @@ rule fit_clusters:
         prefixes=rules.split_cases.output.prefixes,
         attributes=rules.select_attributes.output.attributes,
     output:
-        clusters=f"{FOLD}/clusters/{{clusters}}.safetensors",
-        timing=f"{FOLD}/clusters/{{clusters}}.json",
+        clusters=f"{FOLD}/clusters/{{features}}.safetensors",
+        timing=f"{FOLD}/clusters/{{features}}.json",
     log:
-        f"{FOLD}/jobs/fit_clusters.{{clusters}}.log",
+        f"{FOLD}/jobs/fit_clusters.{{features}}.log",
     benchmark:
-        f"{FOLD}/jobs/fit_clusters.{{clusters}}.tsv"
+        f"{FOLD}/jobs/fit_clusters.{{features}}.tsv"
+    wildcard_constraints:
+        features=r"(Clust|Guided)[1-9]\d*",
     priority: 1
     conda:
         CPU_ENV
@@ -40,7 +42,7 @@ rule fit_clusters:
     resources:
         **needs(memory=1000, minutes=10),
     params:
-        **step("fit_clusters", lambda w: clustering(w.clusters)),
+        **step("fit_clusters", uses("features", "seed", "clusterer")),
     shell:
         STEP
 
@@ -65,7 +67,7 @@ rule build_tensors:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("build_tensors", lambda w: dict(features=w.features)),
+        **step("build_tensors", uses("features")),
     shell:
         STEP
 

@@ -42,7 +42,15 @@ rule fit_model:
     resources:
         **needs_to_train(memory=2000, minutes=40),
     params:
-        **step("fit_model", model_settings),
+        **step(
+            "fit_model",
+            uses(
+                "attribute_threshold",
+                "clusterer",
+                options=(*SELECTION, "end_activities", "outcomes"),
+                learning=LEARNING,
+            ),
+        ),
     shell:
         STEP
 

@@ -13,7 +13,7 @@ rule download_log:
     resources:
         **needs(memory=500, minutes=30),
     params:
-        **step("download_log", lambda w: log_options(w, "url", "md5")),
+        **step("download_log", uses("url", "md5")),
     shell:
         STEP
 
@@ -35,7 +35,12 @@ rule read_log:
     resources:
         **needs(memory=1000, minutes=5),
     params:
-        **step("read_log", reading, log_file),
+        **step(
+            "read_log",
+            uses("reader", reading=READING),
+            log_version,
+            untracked=log_file,
+        ),
     shell:
         STEP
 
@@ -58,7 +63,7 @@ rule select_attributes:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("select_attributes", selection),
+        **step("select_attributes", uses("attribute_threshold", selection=SELECTION)),
     shell:
         STEP
 
@@ -80,6 +85,6 @@ rule find_running:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("find_running", lambda w: log_options(w, "end_activities")),
+        **step("find_running", uses("end_activities")),
     shell:
         STEP

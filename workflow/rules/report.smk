@@ -17,7 +17,7 @@ rule collect_runs:
     params:
         **step(
             "collect_runs",
-            lambda w: dict(recipe=STUDY["recipe"], order=[*LOGS, *MODELS]),
+            lambda w: dict(recipe=STUDY["recipe"], order=[*LOGS, *PLAN.models]),
         ),
     shell:
         STEP
@@ -82,7 +82,8 @@ rule record_provenance:
         **needs(memory=500, minutes=2),
     params:
         **step(
-            "record_provenance", lambda w: dict(settings=STUDY, checksums=checksums())
+            "record_provenance",
+            lambda w: dict(settings=STUDY, checksums=PLAN.checksums),
         ),
     shell:
         STEP
@@ -91,11 +92,11 @@ rule record_provenance:
 rule weigh_attributes:
     """How much accuracy each attribute is worth to the first fold's richest network."""
     input:
-        unpack(lambda w: clusters_of(WORTH_FEATURES, fold=0)),
+        unpack(lambda w: clusters_of(PLAN.weighed_features, fold=0)),
         events=rules.read_log.output.events,
         prefixes=f"{LOG}/fold-0/prefixes.parquet",
-        encoder=f"{LOG}/fold-0/{WORTH_FEATURES}/encoder.json",
-        network=f"{LOG}/fold-0/{WORTH_FEATURES}/network.safetensors",
+        encoder=f"{LOG}/fold-0/{PLAN.weighed_features}/encoder.json",
+        network=f"{LOG}/fold-0/{PLAN.weighed_features}/network.safetensors",
     output:
         worth=f"{LOG}/attribute_worth.parquet",
     log:
@@ -108,7 +109,7 @@ rule weigh_attributes:
     resources:
         **needs(memory=2000, minutes=10),
     params:
-        **step("weigh_attributes", lambda w: study("seed")),
+        **step("weigh_attributes", uses("seed")),
     shell:
         STEP
 
@@ -118,7 +119,7 @@ rule profile_clusters:
     input:
         events=rules.read_log.output.events,
         prefixes=f"{LOG}/fold-0/prefixes.parquet",
-        clusters=f"{LOG}/fold-0/clusters/{PROFILED_CLUSTERS}.safetensors",
+        clusters=f"{LOG}/fold-0/clusters/{PLAN.profiled_clusters}.safetensors",
     output:
         profiles=f"{LOG}/cluster_profiles.parquet",
     log:
@@ -131,7 +132,7 @@ rule profile_clusters:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("profile_clusters", lambda w: dict(name=PROFILED_CLUSTERS)),
+        **step("profile_clusters", lambda w: dict(name=PLAN.profiled_clusters)),
     shell:
         STEP
 
@@ -147,11 +148,12 @@ rule write_report:
         running=expand(rules.find_running.output.running, log=LOGS),
         model=expand(rules.fit_model.output.model, log=LOGS),
         worth=expand(
-            rules.weigh_attributes.output.worth, log=LOGS if WORTH_FEATURES else []
+            rules.weigh_attributes.output.worth,
+            log=LOGS if PLAN.weighed_features else [],
         ),
         profiles=expand(
             rules.profile_clusters.output.profiles,
-            log=LOGS if PROFILED_CLUSTERS else [],
+            log=LOGS if PLAN.profiled_clusters else [],
         ),
     output:
         report=f"{RESULTS}/report.html",

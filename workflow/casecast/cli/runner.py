@@ -23,7 +23,7 @@ from casecast.files import write_json
 from casecast.host.code import PACKAGE
 from casecast.host.config import check_settings
 from casecast.host.results import STUDY_FILES, claim, results_pattern
-from casecast.steps.warm import warm_start
+from casecast.jobs.warm import warm_start
 
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 """The folder of the Snakefile."""

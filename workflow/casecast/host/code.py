@@ -2,12 +2,14 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 
 
+@cache
 def code_hash(step: str) -> str:
     """Hash a step's module, all of casecast that it imports, and the data files beside those."""
     modules: set[Path] = set()
@@ -29,15 +31,25 @@ def code_hash(step: str) -> str:
 
 @cache
 def _imports(module: Path) -> set[Path]:
-    names = []
-    for node in ast.walk(ast.parse(module.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    paths = [
-        PACKAGE.joinpath(*name.split(".")[1:]) for name in names if name.startswith("casecast.")
-    ]
-    files = [file for path in paths for file in (path.with_suffix(".py"), path / "__init__.py")]
+    """The files of casecast that a module imports."""
+    names = (name.split(".") for name in _imported_names(ast.parse(module.read_bytes())))
+    files = set()
+    for top, *parts in names:
+        if top == "casecast":
+            path = PACKAGE.joinpath(*parts)
+            files |= {path.with_suffix(".py"), path / "__init__.py"}
     # A folder's own listing tells `Model` from `model` where the file system would not.
     return {file for file in files if file.is_file() and file in file.parent.iterdir()}
+
+
+def _imported_names(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Import(names):
+            yield from (alias.name for alias in names)
+        case ast.ImportFrom(str(module), names):
+            yield from (module, *(f"{module}.{alias.name}" for alias in names))
+        case ast.expr():
+            pass  # Most of a tree is expressions, and none holds an import.
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _imported_names(child)

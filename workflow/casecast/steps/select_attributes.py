@@ -8,8 +8,13 @@ from casecast.steps.tables import read_parquet, write_parquet
 
 
 def run(
-    events: Path, attributes: Path, table: Path, selection: dict[str, Any], threshold: float
+    events: Path,
+    attributes: Path,
+    table: Path,
+    selection: dict[str, Any],
+    attribute_threshold: float,
 ) -> None:
-    verdicts = select_attributes(read_parquet(events), parse(Selection, selection), threshold)
+    options = parse(Selection, selection)
+    verdicts = select_attributes(read_parquet(events), options, attribute_threshold)
     write_parquet(verdicts, attributes)
     write_csv(verdicts, table)

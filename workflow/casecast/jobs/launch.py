@@ -14,8 +14,8 @@ from pathlib import Path
 
 
 def main(step: str, log: str, threads: str, settings: str) -> int:
-    from casecast.steps import warm
-    from casecast.steps.job import Job, configure_libraries
+    from casecast.jobs import warm
+    from casecast.jobs.job import Job, configure_libraries
 
     terminal = os.dup(2)
     job = Job(step, log, json.loads(settings), json.load(sys.stdin))

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from casecast.steps.job import Job, configure_libraries, import_quickly
+from casecast.jobs.job import Job, configure_libraries, import_quickly
 
 ADDRESS = "CASECAST_WARM_START"
 # Importing these starts no thread and opens no device, so it is safe to fork. Not so with polars.
