@@ -2,13 +2,23 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
 from casecast.errors import CasecastError
 
 Features = Annotated[
-    str, StringConstraints(pattern=r"^(None|Raw|Full|(Clust|Both|Guided)[1-9][0-9]*)$")
+    str,
+    StringConstraints(pattern=r"^(None|Raw|Full|(Clust|Both|Guided)[1-9][0-9]*)$"),
+    BeforeValidator(lambda name: "None" if name is None else name),
 ]
+Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 Baseline = Literal["ngram", "boosting"]
 Device = Literal["auto", "cpu", "gpu"]
 Reader = Literal["builtin", "pm4py"]
@@ -43,20 +53,20 @@ class Reading(Settings):
 class Selection(Settings):
     """Which attributes a model may use."""
 
-    attributes: list[str] | None = None
+    attributes: Names | None = None
     """Event attributes to use as given, in place of the selection."""
-    exclude: list[str] = []
+    exclude: Names = []
     """Attributes to leave out."""
-    case_attributes: list[str] = []
+    case_attributes: Names = []
     """Attributes that are known when a case starts, with or without "case:"."""
 
 
 class LogOptions(Reading, Selection):
     """All that can be said about a log, apart from where it is."""
 
-    end_activities: list[str] | None = None
+    end_activities: Names | None = None
     """A case that holds none of these is still running. Inferred when left out."""
-    outcomes: list[str] = []
+    outcomes: Names = []
     """Activities for which to forecast whether they still occur."""
 
 
