@@ -8,7 +8,6 @@ from sklearn.metrics import roc_auc_score
 
 import casecast
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
-from casecast.model.devices import CompileClock
 from casecast.predictor.quality import area_under_curve
 
 TINY = {"training": {"hidden": 8, "epochs": 2}}
@@ -102,12 +101,26 @@ def test_new_activities_and_values_are_counted(model, claims):
     assert model.predict(claims).select("new_activities", "new_values").sum().rows() == [(0, 0)]
 
 
-def test_a_new_number_of_cases_compiles_nothing(model, claims):
-    model.predict(claims[:2])
-    with (clock := CompileClock()).running():
-        for events in (1, 40, 1500):
-            model.predict(claims[:events])
-    assert clock.between(0, np.inf) == 0
+def test_a_column_that_taught_nothing_is_not_asked_for(claims):
+    log = claims.with_columns(site=pl.lit("Espoo"))
+    model = casecast.fit(log, attributes="channel", case_attributes="site", **TINY)
+    assert_frame_equal(model.predict(claims[:50]), model.predict(log[:50]))
+    with pytest.raises(casecast.CasecastError, match="uses 'channel'"):
+        model.predict(log.drop("channel"))
+
+
+def test_one_name_needs_no_list_and_none_names_a_feature_set(claims):
+    model = casecast.fit(claims, outcomes="Pay claim", features=None, **TINY)
+    assert model.manifest.features == "None"
+    assert model.predict(claims[:5]).select("^chance_.*$").columns == ["chance_Pay claim"]
+
+
+def test_quality_says_so_when_no_held_out_case_has_finished(claims):
+    late = pl.col(TIME).min().over(CASE) > MIDSUMMER
+    log = claims.remove(late & (pl.col(ACTIVITY) == "Close claim"))
+    manifest = casecast.fit(log, end_activities="Close claim", features=None, **TINY).manifest
+    assert [figure.figure for figure in manifest.quality] == ["Next activity: accuracy"]
+    assert "None of them had the time to finish" in manifest.held_out
 
 
 @pytest.mark.parametrize(
@@ -156,6 +169,7 @@ def test_quality_is_measured_beside_baselines(model):
     assert accuracy.model > accuracy.baseline + 0.05 > 0.75
     assert 0.7 < figures["Remaining time: coverage of the 80% interval"].model < 0.95
     assert len(figures) == 6
+    assert "finish" not in model.manifest.held_out
 
 
 def test_auc_agrees_with_scikit_learn():

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import casecast
-from casecast.logs.schema import CASE
+from casecast.logs.schema import CASE, TIME
 from casecast.predictor.output import write_forecast
 
 
@@ -25,6 +25,12 @@ def test_xes_holds_the_forecast_as_trace_attributes(model, cases, tmp_path):
     traces = casecast.read_log(tmp_path / "out.xes").unique(CASE).sort(CASE)
     for name in ("next_activity", "continuation"):
         assert traces[f"case:forecast:{name}"].to_list() == forecast.sort("case")[name].to_list()
+
+
+def test_xes_holds_no_event_that_came_after_the_forecast(model, cases, tmp_path):
+    as_of = cases[TIME].sort()[9]
+    write_forecast(model.predict(cases, as_of, timezone="Asia/Tokyo"), cases, tmp_path / "out.xes")
+    assert casecast.read_log(tmp_path / "out.xes").height == 10
 
 
 def test_an_unknown_format_is_refused(model, cases, tmp_path):

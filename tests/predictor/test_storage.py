@@ -19,10 +19,11 @@ def saved(model, tmp_path):
     return tmp_path / "model"
 
 
-def test_the_command_gives_the_forecast_that_the_model_gave_when_saved(model, claims, saved):
+def test_the_command_gives_the_saved_models_forecast_without_jax(model, claims, saved):
     log, output = saved.with_name("log.csv"), saved.with_name("forecast.parquet")
     claims.write_csv(log)
-    command = [sys.executable, "-c", "from casecast.cli import main; main()", "predict"]
+    without_jax = "import sys; sys.modules['jax'] = None; from casecast.cli import main; main()"
+    command = [sys.executable, "-c", without_jax, "predict"]
     subprocess.run([*command, saved, log, "-o", output], check=True)
     assert_frame_equal(pl.read_parquet(output), model.predict(claims), check_exact=True)
 

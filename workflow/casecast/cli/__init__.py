@@ -1,5 +1,6 @@
 """The command line. Commands import the library in their bodies, so that --help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -30,6 +31,8 @@ app.command()(forecast.predict)
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so collecting at the usual rate is time lost.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="casecast")
     except (CasecastError, OSError) as error:

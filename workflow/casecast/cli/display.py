@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import polars as pl
 from rich.console import Console
 from rich.progress import Progress, TaskID
-from rich.table import Table
-from rich.text import Text
 
 from casecast.logs.table import counted, quoted
 
 if TYPE_CHECKING:
+    from casecast.predictor.manifest import Figure
     from casecast.predictor.model import Model
+
+_WIDTH = 80
 
 
 @contextmanager
@@ -41,22 +43,25 @@ def show_notes(notes: list[str]) -> None:
 
 def show_quality(model: "Model") -> None:
     manifest, attributes = model.manifest, model.forecaster.attributes
-    print(
-        f"Learned from {counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running."
-    )
-    print(
-        f"Attributes: {quoted(attributes) if attributes else 'none'}. `casecast inspect` says why."
-    )
-    print(f"Quality was measured on {manifest.held_out}.")
-    table = Table("", "model", "baseline", "", box=None)
-    for figure in manifest.quality:
-        form = {"share": "{:.1%}", "days": "{:.3g} days"}.get(figure.unit, "{:.3f}")
-        values = form.format(figure.model), form.format(figure.baseline)
-        table.add_row(Text(figure.figure), *values, figure.baseline_name)
+    cases = counted(manifest.cases, "case")
+    for sentence in (
+        f"Learned from {cases}, {manifest.running_cases:,} still running.",
+        f"Attributes: {quoted(attributes) or 'none'}. `casecast inspect` says why.",
+        f"Quality was measured on {manifest.held_out}.",
+    ):
+        print(fill(sentence, _WIDTH))
     if manifest.quality:
-        Console().print(table)
-    if len(manifest.quality) == 1:
-        print("None of those cases had the time to finish, so the other forecasts are unmeasured.")
+        print(_quality_table(manifest.quality))
+        print("Baselines: an n-gram for activities, else what followed the same last activity.")
+
+
+def _quality_table(figures: list["Figure"]) -> str:
+    rows = [("", "model", "baseline")]
+    for figure in figures:
+        form = {"share": "{:.1%}", "days": "{:.3g} days"}.get(figure.unit, "{:.3f}")
+        rows.append((figure.figure, form.format(figure.model), form.format(figure.baseline)))
+    width = max(len(name) for name, *_ in rows)
+    return "\n".join(f"  {name:{width}} {ours:>13} {theirs:>13}" for name, ours, theirs in rows)
 
 
 def describe_forecast(forecast: pl.DataFrame) -> str:

@@ -1,28 +1,20 @@
 """casecast fit and casecast predict."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.options import ALL, READING, log_flags
+from casecast.cli.options import ALL, log_flags
 from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
+from casecast.host.options import READING
 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
-
-
-def _prepare() -> None:
-    from platformdirs import user_cache_path
-
-    keep_compilations(user_cache_path("casecast"))
-    # Importing JAX makes many objects and no garbage; at the usual rate, collecting takes 0.3 s.
-    gc.set_threshold(200_000)
 
 
 @log_flags(*ALL)
@@ -43,11 +35,13 @@ def fit(
       casecast fit tickets.csv -o model
       casecast fit loans.xes.gz -o model --case-attributes AMOUNT --outcomes Declined
     """
-    _prepare()
+    from platformdirs import user_cache_path
+
     from casecast.cli.display import progress_bars, show_notes, show_quality
     from casecast.logs.read import read_log
     from casecast.settings import Fitting, parse
 
+    keep_compilations(user_cache_path("casecast"))
     given = {"features": features, "seed": seed, "device": device, "training": {"epochs": epochs}}
     fitting = parse(Fitting, flags | {k: v for k, v in given.items() if v is not None})
     with progress_bars() as progress:
@@ -84,10 +78,8 @@ def predict(
       casecast predict model open.csv -o forecast.csv
       casecast predict model open.csv -o forecast.parquet --as-of '2025-03-31 17:00'
     """
-    _prepare()
     from casecast.cli.display import describe_forecast, progress_bars, show_notes
     from casecast.predictor.model import Model
-    from casecast.predictor.moments import standing_at
     from casecast.predictor.output import check_name, write_forecast
     from casecast.settings import Reading, parse
 
@@ -100,6 +92,6 @@ def predict(
         event_log = loaded.read(log, parse(Reading, flags))
         progress("Forecasting", 0)
         forecast = loaded.forecast(event_log, as_of)
-        write_forecast(forecast, standing_at(event_log, as_of)[0], output)
+        write_forecast(forecast, event_log.events, output)
     show_notes(event_log.notes)
     print(f"{describe_forecast(forecast)}\nWrote {output}")

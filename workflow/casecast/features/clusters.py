@@ -32,7 +32,7 @@ class Coding:
         numbers = {name: events[name].drop_nulls().drop_nans().to_numpy() for name in by_range}
         return cls(
             Vocabulary.of(events[ACTIVITY]),
-            {name: Vocabulary.of(events[name]) for name in by_value},
+            {name: known for name in by_value if (known := Vocabulary.of(events[name]))},
             {
                 name: np.unique(np.quantile(found, shares, method="lower")).tolist()
                 for name, found in numbers.items()

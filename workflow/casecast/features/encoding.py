@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from casecast.features.clusters import Clusters
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.signals import each_signal, misleading
+from casecast.features.signals import change_of, each_signal, misleading, value_of
 from casecast.features.splits import Fold
 from casecast.features.vocabulary import Vocabulary, present
 from casecast.files import read_json, write_json
@@ -76,6 +76,9 @@ class Inputs:
     columns: Int[np.ndarray, "events slots"]
     weights: Float[np.ndarray, "events slots"]
 
+    def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
+        return Inputs(self.columns[rows], self.weights[rows])
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -98,11 +101,16 @@ class Encoder:
         sizes = [2 if isinstance(field, Quantity) else 1 for field in self.fields.values()]
         return np.repeat(np.arange(len(sizes)), sizes)
 
+    def used(self, attributes: list[str]) -> list[str]:
+        """Those of `attributes` that have a field. Others did not vary in the training cases."""
+        return [n for n in attributes if value_of(n) in self.fields or change_of(n) in self.fields]
+
     def encode(self, events: pl.DataFrame, cluster_labels: np.ndarray | None = None) -> Inputs:
         """The input vector of each event (Definition 18). Cases must stand together, in order."""
         shape = (events.height, len(self.slot_fields))
         inputs = Inputs(np.empty(shape, np.int32), np.empty(shape, np.float32))
-        sources = _sources(events, self.features, self.attributes, self.case_attributes)
+        of_events, of_cases = self.used(self.attributes), self.used(self.case_attributes)
+        sources = _sources(events, self.features, of_events, of_cases)
         slot = offset = 0
         for source in chain(sources, [pl.Series(CLUSTER, cluster_labels)]):
             if field := self.fields.get(source.name):
@@ -160,7 +168,7 @@ def _sources(
     if features.full:
         yield from each_signal(events, of_events, of_cases)
     else:
-        yield from (events[name].alias(f"value of {name}") for name in of_events)
+        yield from (events[name].alias(value_of(name)) for name in of_events)
 
 
 def _pooled(column: pl.Series, cases: pl.Series) -> OneHot:

@@ -49,7 +49,7 @@ def each_signal(
     yield _numbers("elapsed", time - time[start])
     yield _numbers("waiting", np.where(position > 0, time - time[rows - 1], np.nan))
     yield _numbers("hour", local % DAY / 3600)
-    yield _WEEKDAYS[np.nan_to_num(local // DAY % 7 + 1).astype(int)].alias("weekday")
+    yield _WEEKDAYS[np.nan_to_num(local // DAY % 7 + 1).astype(np.uint32)].alias("weekday")
 
     for name in (*of_cases, *of_events):
         column = events[name]
@@ -60,7 +60,7 @@ def each_signal(
         values = column.to_numpy() if numeric else identities(column)
         present = ~np.isnan(values) if numeric else values >= 0
         latest = np.maximum.accumulate(np.where(present, rows, start))
-        yield column[latest].alias(f"value of {name}")
+        yield (column if present.all() else column[latest]).alias(value_of(name))
         if name in of_events:
             before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
             if numeric:
@@ -68,14 +68,23 @@ def each_signal(
             else:
                 change = np.where(_occurrences(values, start) == 0, _NEW, _BACK)
             change = np.where(before < 0, _FIRST, np.where(values == values[before], _SAME, change))
-            yield _CHANGES[change * present].alias(f"change of {name}")
+            yield _CHANGES[(change * present).astype(np.uint32)].alias(change_of(name))
+
+
+def value_of(attribute: str) -> str:
+    return f"value of {attribute}"
+
+
+def change_of(attribute: str) -> str:
+    return f"change of {attribute}"
 
 
 def prefix_lengths(events: pl.DataFrame) -> Rows:
     """The length of the prefix that ends at each event."""
-    rows, cases = np.arange(events.height, dtype=np.int32), identities(events[CASE])
-    first = cases != cases[rows - 1]
-    return rows + 1 - np.maximum.accumulate(rows * first)
+    rows, cases = np.arange(events.height, dtype=np.int32), events[CASE]
+    starts = rows.copy()
+    starts[1:] *= (cases[1:] != cases[:-1]).to_numpy()
+    return rows + 1 - np.maximum.accumulate(starts)
 
 
 def seconds(times: pl.Series) -> Float[np.ndarray, " events"]:

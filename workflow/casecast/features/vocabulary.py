@@ -46,6 +46,8 @@ def identities(column: pl.Series) -> Int[np.ndarray, "rows"]:
 
 
 def present(column: pl.Series) -> Bool[np.ndarray, "rows"]:
+    if not column.has_nulls():
+        return np.ones(len(column), bool)
     return identities(column) >= 0 if len(column) <= _FEW else column.is_not_null().to_numpy()
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import jax
+
 from casecast.features.clustering import fit_clusters
 from casecast.features.encoding import fit_encoder
 from casecast.features.feature_sets import FeatureSet
@@ -10,9 +12,10 @@ from casecast.features.splits import Fold
 from casecast.features.tensors import build_tensors
 from casecast.model.training import Progress
 from casecast.predictor.forecaster import Forecaster
+from casecast.predictor.network import FrozenNetwork
 from casecast.predictor.questions import Questions
 from casecast.settings import Clusterer, Learning
-from casecast.study.gru import choose_recipe, fit_network
+from casecast.study.gru import choose_recipe, fit_network, require_device
 
 BLIND_SHARE = 0.25
 """About this share of training cases goes on by activities alone, as a continuation does."""
@@ -37,6 +40,8 @@ def fit_forecaster(
     questions = Questions.fit(train, outcomes)
     recipe = replace(choose_recipe(learning, tensors), blind_share=BLIND_SHARE)
     answers = questions.answers(train)
-    training = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress)
+    with jax.default_device(require_device(learning.device)):
+        best = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress).best
     longest = min(int(tensors.train.lengths.max()), LONGEST_CONTINUATION)
-    return Forecaster(encoder, clusters, training.best, questions, longest)
+    network = FrozenNetwork(jax.device_get(best.parameters), best.network.description)
+    return Forecaster(encoder, clusters, network, questions, longest)

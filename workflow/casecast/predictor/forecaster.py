@@ -7,14 +7,12 @@ import polars as pl
 from jaxtyping import Bool, Float, Int
 
 from casecast.features.clusters import Clusters
-from casecast.features.encoding import Encoder
+from casecast.features.encoding import Encoder, Inputs
 from casecast.features.signals import prefix_lengths
 from casecast.logs.schema import ACTIVITY, END
-from casecast.model.cases import Cases
-from casecast.model.inference import extend, log_softmax, logits_and_states
-from casecast.model.network import TrainedNetwork
 from casecast.predictor.continuations import continuations
 from casecast.predictor.durations import Curves, Seconds
+from casecast.predictor.network import FrozenNetwork, States, log_softmax
 from casecast.predictor.questions import Questions
 
 QUANTILES = np.array([0.1, 0.5, 0.9])
@@ -27,23 +25,23 @@ class Forecast:
     """The median wait for the next event, if one comes. NaN without times, as is `remaining`."""
     remaining: Float[np.ndarray, "prefixes quantiles"]
     outcomes: Float[np.ndarray, "prefixes outcomes"]
-    states: Float[np.ndarray, "prefixes layers state"]
+    states: States
 
 
 @dataclass(frozen=True)
 class Forecaster:
     encoder: Encoder
     clusters: Clusters | None
-    trained: TrainedNetwork
+    network: FrozenNetwork
     questions: Questions
     longest: int
     """The most events in a continuation."""
 
     @property
     def attributes(self) -> list[str]:
-        clustered = self.clusters.attributes if self.clusters else []
-        named = [*self.encoder.case_attributes, *self.encoder.attributes, *clustered]
-        return list(dict.fromkeys(named))
+        """Those that a log must have."""
+        encoded = self.encoder.used([*self.encoder.case_attributes, *self.encoder.attributes])
+        return list(dict.fromkeys(encoded + (self.clusters.attributes if self.clusters else [])))
 
     def forecast(
         self,
@@ -58,11 +56,10 @@ class Forecaster:
         """
         labels = self.clusters.assign(events) if self.clusters else None
         inputs = self.encoder.encode(events, labels)
-        cases = Cases(inputs.columns, inputs.weights, prefix_lengths(events))
-        logits, states = logits_and_states(self.trained, cases, rows)
+        logits, states = self.network.read(inputs, prefix_lengths(events), rows)
         classes = self.encoder.classes
         end = classes.index(END)
-        at_last_event = following = log_softmax(logits[:, : len(classes)].astype(np.float64))
+        at_last_event = following = log_softmax(logits[:, : len(classes)])
         gap_logits, remaining_logits, outcomes = self.questions.split(logits[:, len(classes) :])
         gap, remaining = np.full(len(rows), np.nan), np.full((len(rows), len(QUANTILES)), np.nan)
         if self.questions.timed:
@@ -88,7 +85,7 @@ class Forecaster:
 
         def step(states: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             known = (chosen < activities)[:, None]
-            logits, states = extend(self.trained, states, chosen[:, None] * known, known)
+            logits, states = self.network.extend(states, Inputs(chosen[:, None] * known, known))
             return log_softmax(logits[:, : len(classes)]), states
 
         return continuations(following, states, step, classes.index(END), self.longest)

@@ -37,6 +37,14 @@ class Figure(_Record):
         )
 
 
+class Trial(_Record):
+    """How a model did on cases that it had not seen."""
+
+    held_out: str
+    """Which cases those were, in words."""
+    quality: list[Figure]
+
+
 class Manifest(_Record):
     casecast: str
     """The version that fitted the model."""
@@ -47,6 +55,6 @@ class Manifest(_Record):
     end_rule: EndRule
     known_values: dict[str, list[str]]
     """The activities, and the values of each text attribute, in the log that it learned from."""
-    held_out: str
-    """Which cases `quality` was measured on, in words."""
-    quality: list[Figure]
+    held_out: str = "no cases"
+    quality: list[Figure] = []
+    """Like `held_out`, from the model's `Trial`."""

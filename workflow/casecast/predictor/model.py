@@ -1,32 +1,26 @@
 """The model that users hold: it forecasts cases, and is saved and loaded as one folder."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.features.signals import prefix_lengths
-from casecast.features.vocabulary import Vocabulary, present
+from casecast.features.vocabulary import Vocabulary
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
 from casecast.logs.running import running_cases
-from casecast.logs.schema import ACTIVITY
 from casecast.logs.table import quoted
 from casecast.predictor import storage
 from casecast.predictor.forecaster import Forecaster
-from casecast.predictor.manifest import Figure, Manifest
+from casecast.predictor.manifest import Figure, Manifest, Trial
 from casecast.predictor.moments import standing_at
 from casecast.predictor.table import forecast_table
 from casecast.settings import Reading, parse
-
-_LONG_AGO = datetime(1, 1, 1, tzinfo=UTC)
-"""As of before its last event, a case has not been idle at all."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +35,9 @@ class Model:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model to `folder`. A model that is there stays whole until this one is."""
         storage.save(self.forecaster, self.manifest, Path(folder))
+
+    def with_trial(self, trial: Trial) -> Self:
+        return replace(self, manifest=self.manifest.model_copy(update=dict(trial)))
 
     def __repr__(self) -> str:
         return f"<casecast model: {self.manifest.features}, from {self.manifest.cases:,} cases>"
@@ -68,9 +65,8 @@ class Model:
         """`predict`, for a log that has been read."""
         self._require_columns(log)
         events, moment, zone = standing_at(log, as_of)
-        running = running_cases(events, self.manifest.end_rule, moment or _LONG_AGO)
-        table = forecast_table(self.forecaster, events, running, moment, zone)
-        return table.hstack(self._count_new(events))
+        running = running_cases(events, self.manifest.end_rule, moment, by_idleness=bool(moment))
+        return forecast_table(self.forecaster, self._known, events, running, moment, zone)
 
     @cached_property
     def _known(self) -> dict[str, Vocabulary]:
@@ -87,17 +83,3 @@ class Model:
                 f"The model uses times, from {quoted(self.manifest.layout.time)}, and the log has "
                 "none. Export them too, or name their column (`time`, --time)."
             )
-
-    def _count_new(self, events: pl.DataFrame) -> list[pl.Series]:
-        """For each case, how many of its activities and values the model's log did not have."""
-        new = {
-            name: (known.codes(events[name]) < 0) & present(events[name])
-            for name, known in self._known.items()
-        }
-        activities = new.pop(ACTIVITY)
-        values = sum(new.values(), np.zeros(events.height, int))
-        starts = np.flatnonzero(prefix_lengths(events) == 1)
-        return [
-            pl.Series(name, np.add.reduceat(counts, starts, dtype=np.int64))
-            for name, counts in (("new_activities", activities), ("new_values", values))
-        ]

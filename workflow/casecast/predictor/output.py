@@ -7,7 +7,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.files import atomic
 from casecast.logs.export import write_csv, write_xes
-from casecast.logs.schema import CASE
+from casecast.logs.schema import CASE, TIME
 
 
 def check_name(path: Path) -> None:
@@ -16,7 +16,7 @@ def check_name(path: Path) -> None:
 
 
 def write_forecast(forecast: pl.DataFrame, events: pl.DataFrame, path: Path) -> None:
-    """XES holds the events too, with the forecast as trace attributes named `forecast:...`."""
+    """XES holds the events up to `as_of` too, with the forecast as trace attributes."""
     check_name(path)
     match path.suffix.lower():
         case ".csv":
@@ -28,4 +28,6 @@ def write_forecast(forecast: pl.DataFrame, events: pl.DataFrame, path: Path) -> 
         case _:
             traces = forecast.rename(lambda n: CASE if n == "case" else f"case:forecast:{n}")
             events = events.drop(traces.columns[1:], strict=False)
-            write_xes(events.join(traces, on=CASE, maintain_order="left"), path)
+            joined = events.join(traces, on=CASE, maintain_order="left")
+            later = pl.col(TIME) > pl.col("case:forecast:as_of").dt.convert_time_zone("UTC")
+            write_xes(joined.remove(later), path)

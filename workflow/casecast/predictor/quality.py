@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+from jaxtyping import Bool
 from rapidfuzz.distance import DamerauLevenshtein
 
 from casecast.features.signals import DAY, seconds
@@ -29,6 +30,21 @@ def assess(forecaster: Forecaster, fold: Fold, seed: int) -> list[Figure]:
     return list(_Assessment(forecaster, fold, seed).figures())
 
 
+def settled(fold: Fold) -> Bool[np.ndarray, " prefixes"]:
+    """The test prefixes of finished cases that started early enough for a slow one to finish.
+
+    Among cases that started later, only the quick ones have finished.
+    """
+    future, time = Future.of(fold), seconds(fold.events[TIME])
+    finished = future.finished & (fold.prefixes["part"] == "test").to_numpy()
+    if not finished.any() or np.isnan(time).all():
+        return finished
+    lengths = fold.prefixes["length"].to_numpy()
+    start = time[np.arange(len(time)) + 1 - lengths]
+    durations = (time[future.last] - start)[future.finished & (lengths == 1)]
+    return finished & (start + np.quantile(np.nan_to_num(durations), SLOW) <= np.nanmax(time))
+
+
 class _Assessment:
     def __init__(self, forecaster: Forecaster, fold: Fold, seed: int) -> None:
         self.forecaster, self.fold, self.future = forecaster, fold, Future.of(fold)
@@ -45,38 +61,29 @@ class _Assessment:
         self.ngram, _ = ngram.pruned(self.contexts[validation], self.labels[validation])
 
     def figures(self) -> Iterator[Figure]:
-        test, future = self.test, self.future
+        test = self.test
         forecast = self.forecaster.forecast(self.fold.events, test, np.zeros(len(test)))
         guesses = forecast.log_probabilities, self.ngram.predict(self.contexts[test])
         hits = (np.mean(guess.argmax(axis=1) == self.labels[test]) for guess in guesses)
         yield Figure.of("Next activity: accuracy", hits, "n-gram", "share", len(test))
 
-        # Among cases that started lately, only the quick ones have finished. They are left out.
-        settled = np.flatnonzero(future.finished[test] & self._had_time()[test])
-        if not len(settled):
+        chosen = np.flatnonzero(settled(self.fold)[test])
+        if not len(chosen):
             return
-        yield self._similarity(forecast, settled[:MOST_CONTINUATIONS])
+        yield self._similarity(forecast, chosen[:MOST_CONTINUATIONS])
         if self.forecaster.questions.timed:
-            yield from self._durations(forecast, settled)
-        for number, activity in enumerate(self.forecaster.questions.outcomes):
+            yield from self._durations(forecast, chosen)
+        yield from self._outcomes(forecast, chosen)
+
+    def _outcomes(self, forecast: Forecast, chosen: np.ndarray) -> Iterator[Figure]:
+        future, rows, outcomes = self.future, self.test[chosen], self.forecaster.questions.outcomes
+        for activity, ours in zip(outcomes, forecast.outcomes[chosen].T, strict=True):
             occurs = future.still_occurs(self.fold.events, activity)
-            actual, rows = occurs[test[settled]], test[settled]
-            if 0 < actual.sum() < len(actual):
+            if 0 < occurs[rows].sum() < len(rows):
                 usual = self._by_last_activity(occurs, future.finished, rows, _VALUE.mean())
-                areas = (
-                    area_under_curve(actual, p) for p in (forecast.outcomes[settled, number], usual)
-                )
+                areas = (area_under_curve(occurs[rows], chances) for chances in (ours, usual))
                 name = f"{activity} still occurs: AUC"
                 yield Figure.of(name, areas, f"share {_BY_ACTIVITY}", "", len(rows))
-
-    def _had_time(self) -> np.ndarray:
-        """Whether the log goes on long enough, after a case's start, for a slow case to finish."""
-        if not self.forecaster.questions.timed or not self.future.finished.any():
-            return self.future.finished
-        time, lengths = seconds(self.fold.events[TIME]), self.fold.prefixes["length"].to_numpy()
-        start = time[np.arange(len(time)) + 1 - lengths]
-        durations = (time[self.future.last] - start)[self.future.finished & (lengths == 1)]
-        return start + np.quantile(np.nan_to_num(durations), SLOW) <= np.nanmax(time)
 
     def _similarity(self, forecast: Forecast, chosen: np.ndarray) -> Figure:
         def step(contexts: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,6 @@ step, so the folder holds a whole model at every moment and files of the user's 
 
 import hashlib
 import os
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,8 +17,8 @@ from casecast.files import read_json, write_json
 from casecast.predictor.durations import Ranges
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.manifest import Manifest
+from casecast.predictor.network import FrozenNetwork
 from casecast.predictor.questions import Questions
-from casecast.study.networks import load_network, save_network
 
 FORMAT = 1
 INDEX = "model.json"
@@ -44,10 +43,7 @@ def check_target(folder: Path) -> None:
 def save(forecaster: Forecaster, manifest: Manifest, folder: Path) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    writers: dict[str, Callable[[Path], None]] = {
-        _ENCODER: forecaster.encoder.save,
-        _NETWORK: lambda path: save_network(forecaster.trained, path),
-    }
+    writers = {_ENCODER: forecaster.encoder.save, _NETWORK: forecaster.network.save}
     if forecaster.clusters:
         writers[_CLUSTERS] = forecaster.clusters.save
     files = {}
@@ -94,11 +90,11 @@ def _load(folder: Path) -> tuple[Forecaster, Manifest]:
     forecaster = Forecaster(
         Encoder.load(paths[_ENCODER]),
         Clusters.load(paths[_CLUSTERS]) if _CLUSTERS in paths else None,
-        load_network(paths[_NETWORK]),
+        FrozenNetwork.load(paths[_NETWORK]),
         Questions(Ranges(**asked["gap"]), Ranges(**asked["remaining"]), asked["outcomes"]),
         int(index.pop("longest")),
     )
-    if len(forecaster.questions) != forecaster.trained.network.questions:
+    if len(forecaster.questions) != forecaster.network.shape["questions"]:
         raise _damaged(folder, f"{INDEX} does not fit the network")
     return forecaster, Manifest(**index)
 

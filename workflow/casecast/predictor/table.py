@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from casecast.features.signals import DAY, prefix_lengths, seconds
-from casecast.features.vocabulary import Vocabulary
+from casecast.features.vocabulary import Vocabulary, present
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
 from casecast.predictor.forecaster import Forecaster
 
@@ -17,12 +17,14 @@ THEN = " > "
 
 def forecast_table(
     forecaster: Forecaster,
+    known: dict[str, Vocabulary],
     events: pl.DataFrame,
     running: pl.Series,
     moment: datetime | None,
     zone: str,
 ) -> pl.DataFrame:
-    rows = np.flatnonzero(np.roll(prefix_lengths(events), -1) == 1)
+    starts = np.flatnonzero(prefix_lengths(events) == 1)
+    rows = np.append(starts[1:], events.height) - 1
     cases = events[CASE][rows]
     is_running = Vocabulary(running.to_list()).codes(cases) >= 0
     last = seconds(events[TIME])[rows]
@@ -54,7 +56,20 @@ def forecast_table(
     columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
     columns["running"] = pl.Series(is_running)
+    for name, new in _new(events, known).items():
+        columns[name] = pl.Series(np.add.reduceat(new, starts, dtype=np.int64))
     return pl.DataFrame(columns)
+
+
+def _new(events: pl.DataFrame, known: dict[str, Vocabulary]) -> dict[str, np.ndarray]:
+    """For each event, how many activities and values the model's log did not have."""
+    new = {
+        name: (vocabulary.codes(events[name]) < 0) & present(events[name])
+        for name, vocabulary in known.items()
+        if name in events
+    }
+    activities = new.pop(ACTIVITY)
+    return {"new_activities": activities, "new_values": sum(new.values(), 0 * activities)}
 
 
 def _times(seconds: np.ndarray, zone: str) -> pl.Series:

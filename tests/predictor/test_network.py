@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from casecast.features.encoding import Inputs
+from casecast.model.cases import Cases
+from casecast.model.inference import logits
+from casecast.model.network import Network, TrainedNetwork, initialise
+from casecast.predictor.network import FrozenNetwork
+
+WIDTH = 32
+SHAPES = {
+    "paper": {"cell": "gru", "layers": 1, "embedding": 0, "readout": 0},
+    "tuned": {"cell": "gru", "layers": 2, "embedding": 6, "readout": 7},
+    "lstm": {"cell": "lstm", "layers": 2, "embedding": 0, "readout": 7},
+}
+
+
+@pytest.fixture(scope="module")
+def cases():
+    random = np.random.default_rng(0)
+    lengths = np.concatenate([np.arange(size) + 1 for size in [50, *random.integers(1, 5, 400)]])
+    shape = (len(lengths), 3)
+    columns = random.integers(WIDTH, size=shape, dtype=np.int32)
+    return Cases(columns, random.random(shape, np.float32), lengths.astype(np.int32))
+
+
+@pytest.fixture(scope="module", params=SHAPES)
+def trained(request):
+    random = np.random.default_rng(1)
+    network = Network(width=WIDTH, classes=4, questions=2, hidden=8, **SHAPES[request.param])
+    # Biases start at zero, which would hide a missing one.
+    parameters = {
+        name: array + random.normal(0, 0.2, array.shape).astype(np.float32)
+        for name, array in initialise(network, random).items()
+    }
+    return TrainedNetwork(network, parameters)
+
+
+@pytest.fixture
+def frozen(trained):
+    return FrozenNetwork(trained.parameters, trained.network.description)
+
+
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_numpy_gives_the_outputs_of_the_network_that_jax_trains(trained, frozen, cases, share):
+    rows = np.random.default_rng(2).permutation(len(cases.lengths))
+    rows = rows[: int(share * len(rows))]
+    found, _ = frozen.read(Inputs(cases.columns, cases.weights), cases.lengths, rows)
+    np.testing.assert_allclose(found, logits(trained, cases, rows), atol=1e-4)
+
+
+def test_a_prefix_that_is_extended_alone_gives_exactly_what_it_gives_among_others(frozen, cases):
+    inputs, rows = Inputs(cases.columns, cases.weights), np.arange(len(cases.lengths))
+    together, states = frozen.read(inputs, cases.lengths, rows)
+    alone, _ = frozen.extend(states[[48]], inputs[49:50])
+    np.testing.assert_array_equal(alone, together[[49]])
