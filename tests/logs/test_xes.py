@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from polars.testing import assert_frame_equal
 
-from casecast.logs import limits
+from casecast.logs import limits, xml_text
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 
@@ -87,6 +87,17 @@ def test_a_namespace_prefix_changes_nothing(read_xes):
     prefixed = xml.replace("<", "<x:").replace("<x:/", "</x:")
     prefixed = prefixed.replace("<x:log>", '<x:log xmlns:x="http://www.xes-standard.org/">')
     assert_frame_equal(read_xes(prefixed).events, read_xes(xml).events)
+
+
+def test_traces_that_span_chunks_are_read_whole(read, monkeypatch):
+    events = [event("A"), event("B", string("n", 1), string("n", 2))] * 3
+    xml = log(trace(None, *events), trace("2", *events, string("size", 9)), trace("3", event("C")))
+    monkeypatch.setattr(xml_text, "CHUNK_BYTES", 100)
+    assert read(xml, "log.xes").events[CASE, ACTIVITY, "case:size", "n"].rows() == [
+        *[("trace 1", "A", None, None), ("trace 1", "B", None, 2)] * 3,
+        *[("2", "A", 9, None), ("2", "B", 9, 2)] * 3,
+        ("3", "C", None, None),
+    ]
 
 
 def test_events_outside_any_trace_are_skipped_aloud(read):

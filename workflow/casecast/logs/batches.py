@@ -14,15 +14,15 @@ class Batches:
     def __init__(self) -> None:
         self._frames: list[pl.DataFrame] = []
         self._repeats: dict[str, bool] = {}
-        self._height = 0
+        self.height = 0
 
     def add(self, frame: pl.DataFrame) -> None:
         for column in frame:
             if column.name not in self._repeats:
                 few_values = column.n_unique() < _CATEGORY_SHARE * len(column)
                 self._repeats[column.name] = few_values and len(column) >= _FEWEST_FOR_CATEGORIES
-        self._height += frame.height
-        check_shape(len(self._repeats), self._height)
+        self.height += frame.height
+        check_shape(len(self._repeats), self.height)
         columns = [c.cast(pl.Categorical) if self._repeats[c.name] else c for c in frame]
         self._frames.append(pl.DataFrame(columns) if columns else frame)
 

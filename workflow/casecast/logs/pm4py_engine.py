@@ -8,11 +8,12 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO
 from unittest import mock
 
+import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.schema import CASE, OFFSET, TIME
-from casecast.logs.traces import Record, flatten, to_frame
+from casecast.logs.traces import flatten
 
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
@@ -33,9 +34,9 @@ def parse(stream: BinaryIO) -> pl.DataFrame:
             log = iterparse.import_from_context(elements, 0, {"show_progress_bar": False})
     except (SyntaxError, TypeError) as error:
         raise CasecastError(f"pm4py refuses it ({error}). Try `reader: builtin`.") from None
-    traces = to_frame([_record(trace.attributes) for trace in log])
-    events = to_frame([_record(event) for trace in log for event in trace])
-    owners = [number for number, trace in enumerate(log) for _ in trace]
+    traces = _to_frame([_record(trace.attributes) for trace in log])
+    events = _to_frame([_record(event) for trace in log for event in trace])
+    owners = np.repeat(np.arange(len(log)), [len(trace) for trace in log])
     return flatten(traces, events, owners)[0]
 
 
@@ -58,10 +59,17 @@ def serialise(events: pl.DataFrame) -> bytes:
     return exporter.serialize(EventLog(traces.values()), parameters={"show_progress_bar": False})
 
 
-def _record(attributes: Mapping[str, Any]) -> Record:
+def _record(attributes: Mapping[str, Any]) -> dict[str, str]:
     """An attribute with children is a dict to pm4py, and a list is one whose value is None."""
     values = {k: v["value"] if isinstance(v, dict) else v for k, v in attributes.items()}
     return {key: str(value) for key, value in values.items() if None not in (key, value)}
+
+
+def _to_frame(records: list[dict[str, str]]) -> pl.DataFrame:
+    keys = sorted(set().union(*records))
+    if not keys:
+        return pl.DataFrame(height=len(records))
+    return pl.from_dicts(records, dict.fromkeys(keys, pl.String))
 
 
 @contextlib.contextmanager

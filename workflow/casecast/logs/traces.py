@@ -1,26 +1,14 @@
 """Flattening XES traces and their events into one table, whichever engine parsed them."""
 
-from collections.abc import Sequence
-
+import numpy as np
 import polars as pl
 
 from casecast.logs.schema import CASE
 from casecast.logs.table import check_shape, counted, distinct_names
 
-Record = dict[str, str | None]
-"""The attributes of one trace or event, by key."""
-
-
-def to_frame(records: Sequence[Record]) -> pl.DataFrame:
-    keys = sorted(set().union(*records))
-    check_shape(len(keys), len(records))
-    if not keys:
-        return pl.DataFrame(height=len(records))
-    return pl.from_dicts(records, dict.fromkeys(keys, pl.String))
-
 
 def flatten(
-    traces: pl.DataFrame, events: pl.DataFrame, trace_of_event: Sequence[int]
+    traces: pl.DataFrame, events: pl.DataFrame, trace_of_event: np.ndarray
 ) -> tuple[pl.DataFrame, list[str]]:
     """Give each event the attributes of its trace. Returns the events and notes for the user."""
     traces = traces.rename({key: f"case:{key}" for key in traces.columns})
