@@ -1,44 +1,43 @@
-"""Recurrent cells, less their matrix products.
+"""Recurrent cells, less their matrix products, for arrays of JAX or of NumPy.
 
-A cell takes what the input and the previous output add to its gates, and the previous state. It
-returns the next state, which begins with the output.
+A cell takes what the input and the previous output add to each of its gates, and the parts of the
+previous state. It returns those of the next state, the first of which is the output.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import jax.numpy as jnp
-from jaxtyping import Array, Float
-
-Gates = Float[Array, "lanes gates"]
-State = Float[Array, "lanes state"]
+Values = Any
+"""An array of either library. Naming JAX's type would import JAX, which forecasts do without."""
+Parts = Sequence[Values]
 
 
 class Cell(NamedTuple):
-    step: Callable[[Gates, Gates, State], State]
+    step: Callable[[Parts, Parts, Parts], Parts]
     gates: int
     states: int
 
 
-def _gru(from_input: Gates, from_output: Gates, state: State) -> State:
-    input_reset, input_update, input_new = jnp.split(from_input, 3, axis=-1)
-    output_reset, output_update, output_new = jnp.split(from_output, 3, axis=-1)
-    reset = _sigmoid(input_reset + output_reset)
-    update = _sigmoid(input_update + output_update)
-    new = jnp.tanh(input_new + reset * output_new)
-    return new + update * (state - new)
+def _gru(from_input: Parts, from_output: Parts, state: Parts) -> Parts:
+    reset = _sigmoid(from_input[0] + from_output[0])
+    update = _sigmoid(from_input[1] + from_output[1])
+    new = tanh(from_input[2] + reset * from_output[2])
+    return [new + update * (state[0] - new)]
 
 
-def _lstm(from_input: Gates, from_output: Gates, state: State) -> State:
-    write, keep, new, show = jnp.split(from_input + from_output, 4, axis=-1)
-    _, memory = jnp.split(state, 2, axis=-1)
-    memory = _sigmoid(keep) * memory + _sigmoid(write) * jnp.tanh(new)
-    return jnp.concatenate([_sigmoid(show) * jnp.tanh(memory), memory], axis=-1)
+def _lstm(from_input: Parts, from_output: Parts, state: Parts) -> Parts:
+    write, keep, new, show = (x + h for x, h in zip(from_input, from_output, strict=True))
+    memory = _sigmoid(keep) * state[1] + _sigmoid(write) * tanh(new)
+    return [_sigmoid(show) * tanh(memory), memory]
 
 
-def _sigmoid(x: Array) -> Array:
-    """By tanh, which XLA computes faster than an exponential."""
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5
+def _sigmoid(x: Values) -> Values:
+    """By tanh, which is quicker than an exponential and cannot overflow."""
+    return 0.5 * tanh(0.5 * x) + 0.5
+
+
+def tanh(x: Values) -> Values:
+    return x.__array_namespace__().tanh(x)
 
 
 CELLS = {"gru": Cell(_gru, gates=3, states=1), "lstm": Cell(_lstm, gates=4, states=2)}

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 from casecast.model.cases import Cases
 from casecast.model.cells import Cell
 from casecast.model.network import Network, Parameters, TrainedNetwork
-from casecast.model.recurrence import Stack, scan_tree
+from casecast.model.recurrence import Stack, advance, scan_tree
 from casecast.model.tree import DEPTH, Tree, Walk
 
 STEPS = 16
@@ -82,7 +82,7 @@ def _advance(
     def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
         after, stacks[layer] = scan_tree(cell, kernel, gates, stacks[layer], lengths)
         states.append(after.reshape(lengths.size, -1))
-        return after
+        return after[..., : len(kernel)]
 
     outputs = network.run(parameters, columns, weights, recur)
     return outputs.reshape(lengths.size, -1), jax.numpy.stack(states, axis=1), stacks
@@ -114,8 +114,8 @@ def _extend(
 
     def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
         before = states[:, layer]
-        after.append(cell.step(gates, before[:, : len(kernel)] @ kernel, before))
-        return after[-1]
+        after.append(advance(cell, gates, before[:, : len(kernel)] @ kernel, before))
+        return after[-1][..., : len(kernel)]
 
     outputs = network.run(parameters, columns, weights, recur)
     return outputs, jax.numpy.stack(after, axis=1)

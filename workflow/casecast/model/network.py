@@ -1,22 +1,16 @@
-"""The recurrent network."""
+"""The recurrent network: its sizes, its parameters and its layers, for JAX or NumPy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, cast
+from dataclasses import asdict, dataclass
+from typing import Any
 
-import flax.linen as nn
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
 
-from casecast.model.cells import CELLS, Cell
-from casecast.model.projection import project
+from casecast.model.cells import CELLS, Cell, Values, tanh
 
-Parameters = dict[str, Any]
-Recur = Callable[[int, Cell, Array, Array], Array]
-"""Takes a layer's number, cell, kernel and gate inputs, and returns its states."""
-
-_OF_FLAX = ("parent", "name")
+Parameters = dict[str, Values]
+Recur = Callable[[int, Cell, Values, Values], Values]
+"""Takes a layer's number, cell, kernel and gate inputs, and returns its outputs."""
 
 TABLE = "table"
 """The parameter that has a row for each column of the input vector."""
@@ -27,7 +21,8 @@ def rounded(rows: int) -> int:
     return -(-rows // 32) * 32
 
 
-class Network(nn.Module):
+@dataclass(frozen=True)
+class Network:
     width: int
     classes: int
     questions: int
@@ -38,42 +33,40 @@ class Network(nn.Module):
     embedding: int
     readout: int
 
-    def __call__(
-        self,
-        columns: Int[Array, "steps lanes slots"],
-        weights: Float[Array, "steps lanes slots"],
-        recur: Recur,
-        dropout: Float[Array, "steps lanes units"] | float = 1.0,
-    ) -> Float[Array, "steps lanes outputs"]:
-        x = project(self._get(TABLE), columns, weights) + self._get("input.bias")
+    def forward(
+        self, parameters: Parameters, projected: Values, recur: Recur, dropout: Values = 1.0
+    ) -> Values:
+        """The outputs for events, given the products of their input vectors and the table."""
+        xp = projected.__array_namespace__()
+
+        def dense(name: str, x: Values) -> Values:
+            return x @ parameters[f"{name}.kernel"] + parameters[f"{name}.bias"]
+
+        x = projected + parameters["input.bias"]
         if self.embedding:
+            x -= x.mean(axis=-1, keepdims=True)
+            x *= ((x * x).mean(axis=-1, keepdims=True) + 1e-3) ** -0.5
             # The gate lets an attribute's meaning depend on the activity and on other attributes.
-            x = nn.standardize(x, epsilon=1e-3)
-            x *= 1 + jnp.tanh(1.5 * self._dense("mix", x))
+            x *= 1 + tanh(1.5 * dense("mix", x))
         event = x
         for layer in range(self.layers):
-            gates = self._dense(f"gates{layer}", x) if layer or self.embedding else x
-            x = recur(layer, CELLS[self.cell], self._get(f"recurrent{layer}"), gates)
-            x = x[..., : self.hidden]
-        x = (jnp.concatenate([x, event], axis=-1) if self.embedding else x) * dropout
+            gates = dense(f"gates{layer}", x) if layer or self.embedding else x
+            x = recur(layer, CELLS[self.cell], parameters[f"recurrent{layer}"], gates)
+        x = (xp.concat([x, event], axis=-1) if self.embedding else x) * dropout
         if self.readout:
-            x = nn.relu(self._dense("readout", x))
-        return self._dense("output", x)
+            x = dense("readout", x)
+            x = xp.where(x > 0, x, 0)
+        return dense("output", x)
 
-    @nn.nowrap
-    def run(self, parameters: Parameters, *arguments: Any) -> Array:
-        return cast(Array, self.apply({"params": parameters}, *arguments))
+    def run(self, parameters: Parameters, columns: Values, weights: Values, *rest: Any) -> Values:
+        from casecast.model.projection import project
 
-    def _dense(self, name: str, x: Array) -> Array:
-        return x @ self._get(f"{name}.kernel") + self._get(f"{name}.bias")
-
-    def _get(self, name: str) -> Array:
-        return self.get_variable("params", name)
+        return self.forward(parameters, project(parameters[TABLE], columns, weights), *rest)
 
     @property
     def description(self) -> dict[str, Any]:
         """The arguments that make this network."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _OF_FLAX}
+        return asdict(self)
 
     @property
     def state_size(self) -> int:

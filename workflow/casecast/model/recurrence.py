@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from casecast.model.cells import Cell, State
+from casecast.model.cells import Cell
 
+State = Float[Array, "lanes state"]
 Kernel = Float[Array, "hidden gates"]
 Gates = Float[Array, "steps lanes gates"]
 Outputs = Float[Array, "steps lanes hidden"]
@@ -33,7 +34,7 @@ def _forward(
         from_input, start = event
         before = jnp.where(start[:, None], 0, state)
         from_output = before[:, : len(kernel)] @ kernel
-        after = cell.step(from_input, from_output, before)
+        after = advance(cell, from_input, from_output, before)
         return after, (after, from_output, before)
 
     _, (states, from_output, before) = _scan(step, state, (gates, starts))
@@ -49,7 +50,9 @@ def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gate
 
     def step(d_state: State, event: tuple[Array, ...]) -> tuple[State, tuple[Array, Array]]:
         *arguments, start, d_after = event
-        d_input, d_output, d_before = jax.vjp(cell.step, *arguments)[1](d_state + d_after)
+        d_input, d_output, d_before = jax.vjp(partial(advance, cell), *arguments)[1](
+            d_state + d_after
+        )
         d_before += jnp.pad(d_output @ transposed, ((0, 0), (0, d_before.shape[1] - hidden)))
         return jnp.where(start[:, None], 0, d_before), (d_input, d_output)
 
@@ -76,7 +79,7 @@ def scan_tree(
     def step(stack: Stack, event: tuple[Array, Array]) -> tuple[Stack, State]:
         from_input, length = event
         before = stack.at[lanes, jnp.minimum(length - 1, deepest)].get(mode="promise_in_bounds")
-        after = cell.step(from_input, before[:, : len(kernel)] @ kernel, before)
+        after = advance(cell, from_input, before[:, : len(kernel)] @ kernel, before)
         row = stack.at[lanes, jnp.minimum(length, deepest)]
         return row.set(after, mode="promise_in_bounds", unique_indices=True), after
 
@@ -107,3 +110,8 @@ def _scan(
     first = take(steps - 1 if reverse else 0)
     (end, _), results = jax.lax.scan(ahead, (start, first), following, reverse=reverse)
     return end, results
+
+
+def advance(cell: Cell, from_input: Array, from_output: Array, state: Array) -> Array:
+    arrays = (from_input, cell.gates), (from_output, cell.gates), (state, cell.states)
+    return jnp.concatenate(cell.step(*(jnp.split(*each, axis=-1) for each in arrays)), axis=-1)

@@ -13,11 +13,11 @@ from jaxtyping import Array, Float
 
 from casecast.model import optimiser
 from casecast.model.batches import Batch, Batches
-from casecast.model.cells import Cell, State
+from casecast.model.cells import Cell
 from casecast.model.network import Network, Parameters, TrainedNetwork, initialise
 from casecast.model.optimiser import Arrears, Learner
 from casecast.model.recipe import Recipe
-from casecast.model.recurrence import scan_lanes
+from casecast.model.recurrence import State, scan_lanes
 from casecast.model.validation import Validator, calibrate
 
 QUESTION_WEIGHT = 0.2
@@ -89,7 +89,7 @@ def loss(
     def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
         after = scan_lanes(cell, kernel, gates, states[layer], batch.starts)
         states[layer] = after[-1]
-        return after
+        return after[..., : len(kernel)]
 
     dropout = 1.0 if batch.dropout is None else batch.dropout
     outputs = network.run(parameters, batch.columns, batch.weights, recur, dropout)
