@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.options import READING, SELECTION, log_flags
+from casecast.cli.options import log_flags
 from casecast.errors import CasecastError
+from casecast.host.options import READING, SELECTION
 
 
 @log_flags(*READING, *SELECTION, "end_activities")

@@ -17,7 +17,7 @@ _SPELLED = (
     r"(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?"
     rf" ?(?:(?<half>[ap])\.?m\.?)? ?(?<zone>{_OFFSET}))?$"
 )
-_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$"
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$"
 _LOOKS_DATED = (
     r"(?i)^(\w+,? )?(\d+[-/.]\d\d?[-/.]\d\d|\d\d?[ -]?[a-z]{3,9}[ -]?\d\d|[a-z]+ \d\d?,? \d{4})"
 )
@@ -136,14 +136,19 @@ def _read_format(text: pl.Series, time_format: str) -> Clock:
 
 def _read_iso(text: pl.Series) -> Clock:
     """The spelling of XES, read without the cost of taking each value apart."""
-    tail = text.str.slice(19)
+    seconds, tail = text.str.head(19).str.replace(" ", "T", literal=True), text.str.slice(19)
+    # Polars reads a format of fixed width five times as fast, and the tails are few.
+    tails = tail.drop_nulls().unique()
+    fractions = _microseconds(tails.str.extract(r"\.([0-9]+)")).cast(pl.Duration("us"))
+    local = seconds.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
+    local += tail.replace_strict(tails, fractions, default=None)
     zone = tail.str.strip_chars_start(".0123456789")
-    whole = text.str.head(text.str.len_bytes() - zone.str.len_bytes())
-    local = whole.str.replace(" ", "T", literal=True).str.to_datetime(
-        "%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False
-    )
     offset = _seconds_ahead(zone)
     return Clock(local.set((zone != "") & offset.is_null(), None), offset)
+
+
+def _microseconds(decimals: pl.Series) -> pl.Series:
+    return decimals.str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
 
 
 def _seconds_ahead(zones: pl.Series) -> pl.Series:
@@ -187,7 +192,7 @@ def _read_spelled(text: pl.Series, usual: str | None) -> Clock:
     possible = (hour < pl.when(half.is_null()).then(24).otherwise(13)) & (minute < 60)
     possible &= (second <= 60) & ((pl.col("zone").fill_null("") == "") | offset.is_not_null())
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    fraction = _microseconds(parts["fraction"])
     of_day = ((hour * 3600 + minute * 60 + second) * 10**6 + fraction).cast(pl.Duration("us"))
     local = parts.select(pl.when(possible).then(dates.cast(pl.Datetime("us")) + of_day))
     note = None

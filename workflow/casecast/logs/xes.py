@@ -109,9 +109,10 @@ def _pivot(elements: pl.DataFrame, chosen: np.ndarray, owner: np.ndarray) -> pl.
     keys = elements["key"][rows]
     distinct, codes = keys.unique().sort(), keys.to_physical().to_numpy()
     check_shape(len(distinct), height)
+    values = elements["value"][rows].extend_constant(None, 1).rechunk()
     columns = {}
     for key, code in zip(distinct, distinct.to_physical(), strict=True):
-        given = rows[codes == code]
-        source = pl.Series(dtype=pl.UInt32).clear(height).scatter(owner[given], given)
-        columns[key] = elements["value"][source]
+        given, source = np.flatnonzero(codes == code), np.full(height, len(rows), np.uint32)
+        source[owner[rows[given]]] = given
+        columns[key] = values[source]
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)

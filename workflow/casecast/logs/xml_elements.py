@@ -28,10 +28,11 @@ def read_elements(stream: BinaryIO) -> Iterator[pl.DataFrame]:
     """Batches of elements in file order: `name`, `key`, `value`, `depth` from 1, and `line`."""
     depth, line = 1, 1
     for text in checked_text(stream):
-        pieces = pl.Series([_NOT_A_TAG.sub(_line_breaks, text)]).str.split("<")[0]
-        line += pieces[0].count("\n")
-        distinct = pieces[1:].unique()
-        tags = _read_tags(distinct)[pieces[1:].cast(pl.Enum(distinct)).to_physical()]
+        markup = pl.Series([_NOT_A_TAG.sub(_line_breaks, text)], dtype=pl.String)
+        pieces = markup.str.split("<").explode()
+        line, pieces = line + pieces[0].count("\n"), pieces[1:]
+        distinct = pieces.unique()
+        tags = _read_tags(distinct)[pieces.cast(pl.Enum(distinct)).to_physical()]
         step, breaks = pl.col("step"), pl.col("breaks")
         elements = tags.select(
             "name",
