@@ -32,6 +32,8 @@ def test_the_commonest_value_must_be_on_more_than_four_percent_of_all_events(com
     [
         (CASE_PARITY, "one value for a whole case"),
         (pl.when(ROW % 10 != 3).then(CASE_PARITY), "one value for a whole case"),
+        (pl.when(STEP > 0).then(CASE_PARITY), "one value for a whole case"),
+        (pl.when(STEP > 0, ROW % 10 != 3).then(CASE_PARITY), "one value for a whole case"),
         (pl.when(ROW % 200 == 3).then(pl.lit("x")).otherwise(CASE_PARITY), "whole case"),
         (pl.col(ACTIVITY).shift(-1).over(CASE).str.to_uppercase(), "Names the next activity"),
         ((NEXT_TIME - pl.col(TIME)).dt.total_seconds().sqrt(), "time to the next event"),
@@ -55,12 +57,22 @@ def test_what_leaks_or_says_nothing_is_left_out_of_every_feature_set(column, rea
     "column",
     [
         pl.when(STEP == 0).then(CASE_PARITY),
-        pl.when(STEP > 0).then(CASE_PARITY),
+        pl.when(STEP == 1).then(CASE_PARITY),
+        pl.when(STEP > 1).then(CASE_PARITY),
+        pl.when(pl.col(CASE).rle_id() % 3 < STEP).then(CASE_PARITY),
         pl.col(ACTIVITY).shift(1).over(CASE),
         STEP.cast(pl.Float64),
         pl.col(TIME).shift(1).over(CASE),
     ],
-    ids=["at the start", "once assigned", "previous activity", "events so far", "start time"],
+    ids=[
+        "at the start",
+        "at the second event",
+        "from the third event",
+        "once assigned",
+        "previous activity",
+        "events so far",
+        "start time",
+    ],
 )
 def test_what_is_known_at_the_time_is_usable(column):
     assert verdict(column)["usable"]

@@ -1,6 +1,6 @@
 """Files that could be read without complaint, and wrongly."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -24,6 +24,10 @@ def events_of(read):
             "Case,Task,Created At,Updated At|1,B,2024-03-13,2024-03-15|1,A,2024-03-13,2024-03-14|",
             "Updated At",
         ),
+        (
+            "Case,Task,End,Logged|1,A,,2024-03-01|1,B,2024-03-09,2024-03-02|1,C,2024-03-09,2024-03-03|",
+            "Logged",
+        ),
         ("Case,Task,Event Type|1,Open,start|1,Open,complete|", "may be in 'Task'"),
         ("Case,Activity,Date,Duration|1,A,2024-03-13,01:30|", "times of day"),
         (
@@ -45,6 +49,58 @@ def test_a_doubtful_file_is_refused_by_its_cause(events_of, text, message):
 def test_hours_in_a_column_of_their_own_order_the_events(events_of, names):
     events = events_of(f"Case;Activity;{names}|1;Pay;13.03.2024;15:00|1;Open;13.03.2024;09:00|")
     assert events.select(ACTIVITY, pl.col(TIME).dt.hour()).rows() == [("Open", 9), ("Pay", 15)]
+
+
+SHIFT = (
+    "|1,Ship,2024-03-13,23:30,00:15|1,Pack,2024-03-13,22:00,23:00|2,Scan,2024-03-15,09:01,09:00|"
+)
+
+
+@pytest.mark.parametrize(
+    ("names", "settings"),
+    [
+        ("Date,Start Time,End Time", {}),
+        ("Day,Begin,Finish", {"time": ["Day", "Finish"], "time_format": "%Y-%m-%d %H:%M"}),
+    ],
+)
+def test_an_end_past_midnight_falls_on_the_day_after_its_start(events_of, names, settings):
+    events = events_of(f"Case,Activity,{names}{SHIFT}", **settings)
+    assert events.select(ACTIVITY, pl.col(TIME).dt.strftime("%d %H:%M")).rows() == [
+        ("Pack", "13 23:00"),
+        ("Ship", "14 00:15"),
+        ("Scan", "15 09:00"),
+    ]
+
+
+def test_an_end_with_its_own_date_or_without_an_hour_keeps_its_day(events_of):
+    own = events_of(f"Case,Activity,End Date,Start Time,End Time{SHIFT}")
+    assert own[TIME].dt.day().to_list() == [13, 13, 15]
+    hourless = events_of(f"Case,Activity,Date,Start Time,End Time{SHIFT}3,Pack,2024-03-16,22:00,|")
+    assert hourless[TIME].dt.day().to_list() == [13, 14, 15, 16]
+
+
+def daily_cases(days, *further):
+    """A case of two events starts on each day from 2022 on. Further rows start at line 2."""
+    starts = [datetime(2022, 1, 1) + timedelta(days=day) for day in range(days)]
+    rows = [f"{n},A,{t}\n{n},B,{t + timedelta(hours=5)}" for n, t in enumerate(starts)]
+    return "\n".join(["case,activity,time", *further, *rows, ""])
+
+
+@pytest.mark.parametrize(("days", "year"), [(60, 2023), (60, 2026), (370, 2023), (1500, 2032)])
+def test_a_time_that_fits_its_case_but_for_the_year_is_refused(refusal, days, year):
+    message = refusal(daily_cases(days, f"45,C,{year}-02-17 09:00:00"))
+    assert f"'{year}-02-17 09:00:00' at line 2 likely has the wrong year" in message
+
+
+def test_a_lone_late_time_that_no_other_year_explains_is_kept_with_a_note(read):
+    log = read(daily_cases(60, "45,C,2022-09-17 09:00:00"))
+    assert log.events[TIME].max() == datetime(2022, 9, 17, 9, tzinfo=UTC)
+    assert "falls silent on 2022-03-01, but for 1 time" in " ".join(log.notes)
+
+
+def test_a_log_that_thins_out_by_degrees_raises_no_doubt(read):
+    late = [f"45,C,{day} 09:00:00" for day in ("2022-03-08", "2022-05-01", "2023-02-17")]
+    assert "silent" not in " ".join(read(daily_cases(60, *late)).notes)
 
 
 @pytest.mark.parametrize("placeholder", ["9999-12-31 23:59:59", "1900-01-01 00:00:00"])

@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 
+from casecast.logs.case_level import is_case_level
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.values import as_text
 
-_CONSTANT_CASES = 0.95
-_MOSTLY_FILLED = 0.8
 _CORRELATION = 0.99
 _FEWEST_TO_CORRELATE = 10
 _MOST_TO_CORRELATE = 200_000
@@ -27,8 +26,7 @@ _DURATION_PARTS = {
     r"\d+:(\d\d)(?::\d\d)?": 60,
     r"\d+:\d\d:(\d\d)": 1,
 }
-
-CASE_ATTRIBUTE = (
+_CASE_ATTRIBUTE = (
     "Has one value for a whole case, and the log does not say when that became known. "
     "If it is known when a case starts, list it in `case_attributes`."
 )
@@ -58,39 +56,13 @@ class Leaks:
 
     def reason(self, column: pl.Series) -> str | None:
         """Why this attribute must not be used, if there is a reason."""
-        if column.name.startswith("case:") or self._is_constant_in_cases(column):
-            return CASE_ATTRIBUTE
+        if column.name.startswith("case:") or is_case_level(self._case, column):
+            return _CASE_ATTRIBUTE
         if column.dtype != pl.Datetime and self._names_next_activity(column):
             return "Names the next activity, so it was filled in afterwards."
         if target := self._tracked(column):
             return f"Rises or falls with {target}, so it was worked out afterwards."
         return None
-
-    def _is_constant_in_cases(self, column: pl.Series) -> bool:
-        value = pl.col("value")
-        cases = (
-            pl.DataFrame({"case": self._case, "value": column})
-            .group_by("case")
-            .agg(
-                events=pl.len(),
-                filled=value.count(),
-                starts_filled=value.first().is_not_null(),
-                single=value.min() == value.max(),
-            )
-            .filter(pl.col("events") > 1, pl.col("filled") > 0)
-        )
-        if cases.is_empty():
-            return False
-        constant = cases["single"]
-        # Stray blanks do not excuse a column that is filled from a case's first event to its last.
-        filled = min(
-            int(cases["starts_filled"].sum()) / cases.height,
-            int((cases["filled"] - cases["starts_filled"]).sum())
-            / int((cases["events"] - 1).sum()),
-        )
-        if filled < _MOSTLY_FILLED:
-            constant &= cases["filled"] == cases["events"]
-        return constant.sum() >= _CONSTANT_CASES * cases.height
 
     def _names_next_activity(self, column: pl.Series) -> bool:
         value, following = as_text(column.gather(self._rows)).str.to_lowercase(), self._next

@@ -23,6 +23,7 @@ from casecast.logs.values import (
     decimals_of,
     finite,
     odd_ones_out,
+    sample_of,
     to_numbers,
     without_blanks,
 )
@@ -32,7 +33,6 @@ _NAMES_A_THING = re.compile(
 )
 """Resource 112 is somebody, not an amount."""
 _DIGITS = r"^\W*[0-9][\W0-9]*([eE]\W?[0-9]+)?$"
-_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _is_text(column: pl.Series) -> bool:
 
 
 def _may_be_numbers(distinct: pl.Series) -> bool:
-    return _is_text(distinct) and as_text(distinct.head(_SAMPLE)).str.contains(_DIGITS).any()
+    return _is_text(distinct) and sample_of(distinct).str.contains(_DIGITS).any()
 
 
 def _numeric_by_name(name: str) -> Kind:

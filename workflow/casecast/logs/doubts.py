@@ -1,18 +1,19 @@
 """Refusing a reading that is possible but almost surely not what the file means."""
 
-from datetime import timedelta
-
 import polars as pl
 
 from casecast.errors import CasecastError
+from casecast.logs import limits
+from casecast.logs.case_level import is_case_level
 from casecast.logs.columns import setting
-from casecast.logs.table import Table, quoted
+from casecast.logs.schema import ACTIVITY, CASE
+from casecast.logs.table import Table, counted, quoted
 from casecast.logs.times import looks_dated
 from casecast.logs.values import as_text
 
 _LIFECYCLE = ["start", "started", "complete", "completed", "end", "schedule", "suspend", "resume"]
-_CONSTANT_CASES = 0.95
-_FAR = timedelta(days=5 * 365)
+_FEW = 100
+"""Up to this many values, it is no sign of an id that each occurs once."""
 
 
 def refuse_lifecycle_as_activity(activities: pl.Series, name: str, rivals: list[str]) -> None:
@@ -25,36 +26,35 @@ def refuse_lifecycle_as_activity(activities: pl.Series, name: str, rivals: list[
 
 def refuse_date_of_case(table: Table, cases: pl.Series, times: pl.Series, taken: list[str]) -> None:
     """A ticket's creation or closing date has a usual name too, but does not order its events."""
-    if _varies(cases, times):
+    if not is_case_level(cases, times):
         return
-    others = (column for column in table.frame if column.name not in taken)
-    if rivals := [c.name for c in others if looks_dated(c) and _varies(cases, as_text(c))]:
+    dated = (column for column in table.frame if column.name not in taken and looks_dated(column))
+    if rivals := [column.name for column in dated if not is_case_level(cases, as_text(column))]:
         raise CasecastError(
             f"The column {quoted(taken)} has one value for a whole case, so the time of events "
             f"may be in {quoted(rivals)}. Choose with {setting('time')}."
         )
 
 
-def refuse_stray_time(table: Table, values: pl.Series, instants: pl.Series) -> None:
-    """The latest time decides which cases are running, so one mistyped year would end them all."""
-    ordered = instants.drop_nulls().sort()
-    if len(ordered) < 3:
+def refuse_id_as_activity(activities: pl.Series, cases: pl.Series, names: list[str]) -> None:
+    count = activities.n_unique()
+    if count <= _FEW:
         return
-    few = max(1, len(ordered) // 100)
-    first, last = ordered[few], ordered[-1 - few]
-    if (stray := (instants - last > max(_FAR, 3 * (last - first))).fill_null(False)).any():
+    one_a_case = pl.DataFrame({CASE: cases, ACTIVITY: activities}).n_unique() == cases.n_unique()
+    like_an_id = count > 0.9 * len(activities) or (one_a_case and count > 0.9 * cases.n_unique())
+    if like_an_id or count > limits.ACTIVITIES:
+        limit = f", and the limit is {limits.ACTIVITIES:,}" if count > limits.ACTIVITIES else ""
         raise CasecastError(
-            f"The time {quoted(as_text(values.filter(stray)[:1]))} at {table.place(stray)} is "
-            f"years after the rest of the log, which runs to {last:%Y-%m-%d}. Correct or empty it."
+            f"The activity column {quoted(names)} is likely an id or free text: it has "
+            f"{count:,} different values in {counted(len(activities), 'event')}{limit}. "
+            f"Name the column of activities with {setting('activity')}."
         )
 
 
-def _varies(cases: pl.Series, values: pl.Series) -> bool:
-    """Whether the value differs within more than a few of the cases that have several events."""
-    counts = (
-        pl.DataFrame({"case": cases, "value": values})
-        .group_by("case")
-        .agg(pl.len(), single=pl.col("value").n_unique() == 1)
-        .filter(pl.col("len") > 1)
-    )
-    return counts["single"].sum() < _CONSTANT_CASES * counts.height
+def note_event_id_as_case(cases: pl.Series, name: str) -> list[str]:
+    if len(cases) <= _FEW or cases.n_unique() < len(cases):
+        return []
+    return [
+        f"Every case has one event, so {quoted([name])} may be the id of events. "
+        f"Check {setting('case')}."
+    ]

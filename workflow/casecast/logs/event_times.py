@@ -1,29 +1,26 @@
 """The time of each event, from the columns that hold it."""
 
-import re
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.columns import matching, setting
-from casecast.logs.doubts import refuse_stray_time
+from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import OFFSET, TIME
 from casecast.logs.table import Table, counted, quoted
-from casecast.logs.times import Clock, clock_of, looks_dated, offset_of, read_clock, to_utc
+from casecast.logs.time_columns import dated_column, joined, start_clock, with_partner
+from casecast.logs.times import Clock, clock_of, offset_of, read_clock, to_utc
 from casecast.logs.values import as_text, without_blanks
 from casecast.settings import Reading
 
-_DAY = 24 * 3600
+_DAY = timedelta(days=1)
 _REAL_YEARS = (1901, 2261)
 """Databases write 1753, 1900 or 9999 for no date."""
-_SAMPLE = 100
-_BARE_DATE = r"^[^:]+([ T]00:00:00(\.0+)?)?$"
-_CLOCK_NAME = re.compile(r"(?i)^(start|event|activity)?[\W_]*(time|hour|uhrzeit|heure|hora|tijd)$")
+_CLOCK_SLACK = timedelta(hours=1)
+"""An end may stand this far before its start on the same day: by rounding, or in autumn."""
 _ISO_DATE = r"^\d{4}-\d\d-\d\d[T ]"
-_TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"
-"""Excel gives a time of day the date on which its calendar starts."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +39,9 @@ def read_event_times(
 ) -> EventTimes:
     timezone = _checked(reading.timezone or (layout.timezone if layout else None))
     if not columns and (layout is None or layout.time):
-        columns = _dated_column(table.frame)
-    columns = _with_partner(table.frame, columns, guessed=not (reading.time or layout))
-    values = _joined(table.frame, columns)
+        columns = dated_column(table.frame)
+    columns = with_partner(table.frame, columns, guessed=not (reading.time or layout))
+    values = joined(table.frame, columns)
     if values.null_count() == len(values):
         note = (
             "Found no times, so events keep their order in the file. "
@@ -60,34 +57,25 @@ def read_event_times(
     if (unread := clock.local.is_null() & values.is_not_null()).any():
         raise _unreadable(table, values, unread, time_format)
     notes = [clock.note] if clock.note else []
+    if (overnight := _ends_next_day(table.frame, columns, clock, time_format)).any():
+        notes.append(
+            f"Moved {counted(int(overnight.sum()), 'time')} in {quoted(columns[1:])} to the next "
+            f"day, for being before the start, first at {table.place(overnight)}."
+        )
+        clock = replace(clock, local=(clock.local + _DAY).zip_with(overnight, clock.local))
     unreal = ~clock.local.dt.year().is_between(*_REAL_YEARS).fill_null(True)
     if 0 < unreal.sum() < clock.local.count():
         example = quoted(as_text(values.filter(unreal)[:1]))
         notes.append(f"Took {counted(int(unreal.sum()), 'time')} such as {example} as missing.")
         values = values.set(unreal, None)
         clock = replace(clock, local=clock.local.set(unreal, None))
-    bare = clock.offset.is_null() & values.is_not_null()
-    if bare.any():
-        notes.append(_note_zone(table, values, bare, timezone))
 
     instants = to_utc(clock, timezone)
-    if timezone and (skipped := instants.is_null() & values.is_not_null()).any():
-        raise CasecastError(
-            f"The time {quoted(values.filter(skipped)[:1])} at {table.place(skipped)} does not "
-            f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
-        )
-    refuse_stray_time(table, values, instants)
+    notes += _check_zone(table, values, clock, instants, timezone)
     if timezone:
-        later = clock.local.dt.replace_time_zone(timezone, ambiguous="latest", non_existent="null")
-        if twice := int((bare & (later.to_physical() != instants.to_physical())).sum()):
-            notes.append(f"Took {counted(twice, 'time')} in a repeated autumn hour as the first.")
         offsets = offset_of(instants.dt.convert_time_zone(timezone))
-    elif OFFSET in table.frame and columns == [TIME]:
-        offsets = as_text(table.frame[OFFSET]).cast(pl.Int32, strict=False)
-        offsets = offsets.zip_with((offsets.abs() < _DAY).fill_null(False), clock.offset)
     else:
-        offsets = clock.offset
-    offsets = offsets.fill_null(0)
+        offsets = _written_offsets(table.frame, columns, clock)
     if instants.has_nulls():
         offsets = offsets.set(instants.is_null(), None)
     return EventTimes(instants, offsets, columns, time_format, clock.date_format, timezone, notes)
@@ -103,67 +91,6 @@ def _checked(timezone: str | None) -> str | None:
             "Give a name such as Europe/Amsterdam, America/New_York or UTC."
         ) from None
     return timezone
-
-
-def _dated_column(frame: pl.DataFrame) -> list[str]:
-    """Where no name is a usual one, the column that gives most events a date."""
-    dated = [
-        column.name
-        for column in frame
-        if not column.name.startswith(("case:", "(case) "))
-        and looks_dated(column)
-        and as_text(column).count() > frame.height / 2
-    ]
-    if dated[1:]:
-        raise CasecastError(
-            f"The time could be in any of the columns {quoted(dated)}. Choose one with "
-            f"{setting('time')}: of a start and a completion, the completion."
-        )
-    return dated
-
-
-def _with_partner(frame: pl.DataFrame, columns: list[str], guessed: bool) -> list[str]:
-    """Pair a column of dates with one of times of day, as "End Date" with "End Time"."""
-    if len(columns) != 1:
-        return columns
-    name = columns[0].casefold()
-    for date, time in (
-        (name.replace("time", "date"), name),
-        ("date", name),
-        (name, name.replace("date", "time")),
-    ):
-        pair = [column for part in (date, time) if (column := matching(part, frame.columns))]
-        if len(set(pair)) == 2 and as_text(frame[pair[1]]).str.contains(_TIME_OF_DAY).any():
-            return pair
-    # The names say nothing, but a column of bare dates needs the hours that another holds.
-    hours = [column.name for column in frame if _holds(column, _TIME_OF_DAY)]
-    if guessed and hours and columns[0] not in hours and _holds(frame[columns[0]], _BARE_DATE):
-        # Hours may also be a duration, or an end that falls on the next day.
-        if len(hours) == 1 and _CLOCK_NAME.search(hours[0]):
-            return [*columns, *hours]
-        raise CasecastError(
-            f"The column {quoted(columns)} holds dates, and {quoted(hours)} may hold their times "
-            f"of day. Name the date, or the date and then one of those, with {setting('time')}."
-        )
-    return columns
-
-
-def _holds(column: pl.Series, pattern: str) -> bool:
-    sample = as_text(column.drop_nulls().head(_SAMPLE)).drop_nulls()
-    return len(sample) > 0 and sample.str.contains(pattern).all()
-
-
-def _joined(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
-    if not columns:
-        return pl.Series(dtype=pl.String)
-    first = frame[columns[0]]
-    if len(columns) == 1 and first.dtype in (pl.Datetime, pl.Date):
-        return first
-    text = without_blanks(as_text(first))
-    for name in columns[1:]:
-        of_day = without_blanks(as_text(frame[name])).str.replace(_TIME_OF_DAY, "$2")
-        text = text.str.replace(r"[ T]00:00:00(\.0+)?$", "") + (" " + of_day).fill_null("")
-    return text
 
 
 def _read(values: pl.Series, reading: Reading, layout: Layout | None) -> tuple[Clock, str | None]:
@@ -203,15 +130,50 @@ def _unreadable(
     )
 
 
-def _note_zone(table: Table, values: pl.Series, bare: pl.Series, timezone: str | None) -> str:
-    if timezone:
-        return f"Read times without an offset as {timezone}."
-    if bare.sum() < values.count():
+def _ends_next_day(
+    frame: pl.DataFrame, columns: list[str], ends: Clock, time_format: str | None
+) -> pl.Series:
+    """Which events run past midnight, where one date serves both a start and an end."""
+    if (start := start_clock(frame, columns)) is None:
+        return pl.Series(dtype=pl.Boolean)
+    starts = read_clock(joined(frame, [columns[0], start]), time_format, ends.date_format)
+    has_hour = without_blanks(as_text(frame[columns[1]])).is_not_null()
+    return has_hour & (starts.local - ends.local > _CLOCK_SLACK).fill_null(False)
+
+
+def _check_zone(
+    table: Table, values: pl.Series, clock: Clock, instants: pl.Series, timezone: str | None
+) -> list[str]:
+    """Refuse the times without an offset that cannot be placed, and say how the rest were."""
+    bare = clock.offset.is_null() & values.is_not_null()
+    if not bare.any():
+        return []
+    if not timezone:
+        if bare.sum() < values.count():
+            raise CasecastError(
+                f"The time {quoted(values.filter(bare)[:1])} at {table.place(bare)} has no offset, "
+                f"though others do. Give its zone with {setting('timezone')}."
+            )
+        return [
+            "The times have no offset and were read as UTC, so their hours stay as written. "
+            f"Give their zone with {setting('timezone')}."
+        ]
+    if (skipped := bare & instants.is_null()).any():
         raise CasecastError(
-            f"The time {quoted(values.filter(bare)[:1])} at {table.place(bare)} has no offset, "
-            f"though others do. Give its zone with {setting('timezone')}."
+            f"The time {quoted(values.filter(skipped)[:1])} at {table.place(skipped)} does not "
+            f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
         )
-    return (
-        "The times have no offset and were read as UTC, so their hours stay as written. "
-        f"Give their zone with {setting('timezone')}."
-    )
+    notes = [f"Read times without an offset as {timezone}."]
+    later = clock.local.dt.replace_time_zone(timezone, ambiguous="latest", non_existent="null")
+    if twice := int((bare & (later.to_physical() != instants.to_physical())).sum()):
+        notes.append(f"Took {counted(twice, 'time')} in a repeated autumn hour as the first.")
+    return notes
+
+
+def _written_offsets(frame: pl.DataFrame, columns: list[str], clock: Clock) -> pl.Series:
+    """Those of the times, unless this is an event table, whose own column holds them."""
+    offsets = clock.offset.fill_null(0)
+    if OFFSET not in frame or columns != [TIME]:
+        return offsets
+    kept = as_text(frame[OFFSET]).cast(pl.Int32, strict=False)
+    return kept.zip_with((kept.abs() < _DAY.total_seconds()).fill_null(False), offsets)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs import doubts, limits
+from casecast.logs import doubts
 from casecast.logs.attributes import check_lengths, name_attributes, type_attributes
 from casecast.logs.columns import Roles, find_roles, setting, usually_named
 from casecast.logs.event_log import EventLog, Layout
@@ -16,15 +16,14 @@ from casecast.logs.formats import read_file
 from casecast.logs.frames import from_frame
 from casecast.logs.ordering import find_order
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, STANDARD, TIME
-from casecast.logs.table import Table, counted, quoted
+from casecast.logs.stray_times import check_latest_times
+from casecast.logs.table import Table, quoted
 from casecast.logs.values import as_text
 from casecast.settings import Reader, Reading
 
 _NO_SETTINGS = Reading()
 _END_AS_ACTIVITY = f"{END} (activity)"
 _ROUNDED_ID = r"^\d([.,]\d+)?E\+\d\d$"
-_FEW_ACTIVITIES = 100
-"""Up to this many, even an activity that occurs once is no sign of an id."""
 
 
 def read_log(
@@ -68,13 +67,11 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     roles = find_roles(table.frame.columns, reading, layout)
     cases = _cases(table, roles.case)
     activities, notes = _activities(table, roles.activity)
-    _refuse_id_as_activity(activities, cases, roles)
-    if len(cases) > _FEW_ACTIVITIES and not layout and cases.n_unique() == len(cases):
-        notes.append(
-            f"Every case has one event, so {quoted([roles.case])} may be the id of events. "
-            f"Check {setting('case')}."
-        )
+    doubts.refuse_id_as_activity(activities, cases, roles.activity)
+    if not layout:
+        notes += doubts.note_event_id_as_case(cases, roles.case)
     times = read_event_times(table, roles.time, reading, layout)
+    notes += times.notes + check_latest_times(table, cases, times)
     # A standard name, a setting or an earlier export leaves nothing to doubt.
     if not (reading.activity or layout or roles.activity == [ACTIVITY]):
         rivals = usually_named("activity", table.frame.drop(roles.activity).columns)
@@ -112,7 +109,7 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
         decimal=typed.decimal,
         kinds=kinds,
     )
-    notes = [*table.notes, *notes, *times.notes, *order.notes, *typed.notes]
+    notes = [*table.notes, *notes, *order.notes, *typed.notes]
     return EventLog(events, resolved, notes)
 
 
@@ -169,18 +166,3 @@ def _activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:
         activities = activities.replace(END, _END_AS_ACTIVITY)
         notes.append(f"Renamed the activity {END} to '{_END_AS_ACTIVITY}': {END} marks an end.")
     return activities, notes
-
-
-def _refuse_id_as_activity(activities: pl.Series, cases: pl.Series, roles: Roles) -> None:
-    count = activities.n_unique()
-    if count <= _FEW_ACTIVITIES:
-        return
-    one_a_case = pl.DataFrame({CASE: cases, ACTIVITY: activities}).n_unique() == cases.n_unique()
-    like_an_id = count > 0.9 * len(activities) or (one_a_case and count > 0.9 * cases.n_unique())
-    if like_an_id or count > limits.ACTIVITIES:
-        limit = f", and the limit is {limits.ACTIVITIES:,}" if count > limits.ACTIVITIES else ""
-        raise CasecastError(
-            f"The activity column {quoted(roles.activity)} is likely an id or free text: it has "
-            f"{count:,} different values in {counted(len(activities), 'event')}{limit}. "
-            f"Name the column of activities with {setting('activity')}."
-        )

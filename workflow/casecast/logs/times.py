@@ -9,7 +9,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import setting
 from casecast.logs.table import quoted
-from casecast.logs.values import as_text, without_blanks
+from casecast.logs.values import sample_of
 
 _OFFSET = r"(?:Z|UTC|GMT)?\s?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 _SPELLED = (
@@ -21,7 +21,6 @@ _ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$"
 _LOOKS_DATED = (
     r"(?i)^(\w+,? )?(\d+[-/.]\d\d?[-/.]\d\d|\d\d?[ -]?[a-z]{3,9}[ -]?\d\d|[a-z]+ \d\d?,? \d{4})"
 )
-_SAMPLE = 100
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?)?$"
 _DATE_FORMATS = {
     "%Y-%m-%d": r"^\d{4}-\d\d?-\d\d?$",
@@ -75,7 +74,7 @@ def looks_dated(column: pl.Series) -> bool:
     """Whether the first values are dates, or are shaped like them."""
     if column.dtype in (pl.Datetime, pl.Date):
         return True
-    sample = without_blanks(as_text(column.drop_nulls().head(_SAMPLE))).drop_nulls()
+    sample = sample_of(column)
     return len(sample) > 0 and sample.str.contains(_LOOKS_DATED).all()
 
 

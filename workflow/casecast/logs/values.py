@@ -9,6 +9,7 @@ Decimal = Literal[".", ","]
 _BLANK = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\N|[-+]?inf(inity)?|[-?]|#n/a|#[a-z/0]+[!?])$"
 """The last are a spreadsheet's errors, such as #DIV/0!."""
 _EXACT_INTEGERS = 2**53
+_SAMPLE = 100
 
 
 def _number_pattern(decimal: str, groups: str) -> str:
@@ -46,6 +47,11 @@ def without_blanks(text: pl.Series) -> pl.Series:
     """Take NA, NULL and their like as missing. Only for numbers and times: NA is also a name."""
     blank = text.str.contains(_BLANK)
     return text.set(blank, None) if blank.any() else text
+
+
+def sample_of(column: pl.Series) -> pl.Series:
+    """The first values that are not blank, as text: enough to tell what a column looks like."""
+    return without_blanks(as_text(column.drop_nulls().head(_SAMPLE))).drop_nulls()
 
 
 def odd_ones_out(text: pl.Series) -> pl.Series:
