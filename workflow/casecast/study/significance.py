@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
-from scipy.stats import ttest_ind_from_stats
+from scipy.special import stdtr
 
 from casecast.study.summary import IS_NETWORK
 
@@ -85,9 +86,16 @@ def _test(hypothesis: Hypothesis, networks: pl.DataFrame) -> dict[str, Any]:
         return row | {"reason": "a t-test needs at least two folds"}
     if all(sample.n_unique() == 1 for sample in samples):
         return row | {"reason": "the results do not vary between folds"}
-    moments = [figure for s in samples for figure in (s.mean(), s.std(), len(s))]
-    t, p = ttest_ind_from_stats(*moments, equal_var=True, alternative="greater")
+    t, p = _t_test(*(sample.to_numpy() for sample in samples))
     return row | {"t": t, "p": p, "verdict": "rejected" if p < ALPHA else "not rejected"}
+
+
+def _t_test(higher: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
+    """Student's t and its upper tail. scipy.stats has this too, but takes a second to import."""
+    freedom = len(higher) + len(lower) - 2
+    pooled = (len(higher) * higher.var() + len(lower) * lower.var()) / freedom
+    t = (higher.mean() - lower.mean()) / np.sqrt(pooled * (1 / len(higher) + 1 / len(lower)))
+    return t, stdtr(freedom, -t)
 
 
 def _most_accurate(runs: pl.DataFrame) -> int:
