@@ -109,7 +109,8 @@ def make_report(tmp_path_factory):
         timed=True, **settings,
     ):  # fmt: skip
         folder = tmp_path_factory.mktemp("report")
-        study = Study(logs=[Log(name=name, path="log.csv") for name in logs], **settings)
+        place = {"path": "/home/private/log.csv", "url": "https://private.invalid/log.csv"}
+        study = Study(logs=[Log(name=name, **place) for name in logs], **settings)
         events = made_up_events(activities, attribute, cases, timed)
         found = [made_up_results(name, events, study, skills, folder) for name in logs]
         runs = pl.DataFrame([row for rows, _ in found for row in rows])

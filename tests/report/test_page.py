@@ -187,6 +187,12 @@ def test_published_figures_are_not_set_beside_another_protocol(make_report):
     assert "Beside the published" not in make_report(logs=["BPIC13"]).path.read_text("utf-8")
 
 
+def test_the_page_names_the_logs_file_but_no_folder_or_address(make_report):
+    page = make_report(log_folder="/private", results="/private/results").path.read_text("utf-8")
+    assert "<dd>log.csv</dd>" in page
+    assert "private" not in page
+
+
 def test_the_same_results_give_the_same_page(make_report, report):
     assert make_report(logs=("orders", "claims")).path.read_bytes() == report.path.read_bytes()
 

@@ -1,5 +1,6 @@
 """The report: one self-contained page, with its figures and main table also as files for papers."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,7 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {
         "counted": counted,
         "describe": wording.describe,
+        "file_name": os.path.basename,
         "number": wording.number,
         "percent": wording.percent,
         "points": wording.points,
