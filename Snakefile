@@ -31,5 +31,5 @@ rule all:
         rules.summarise_runs.output.summary,
         rules.test_significance.output.tests,
         expand(rules.select_attributes.output.table, log=LOGS),
-        expand(rules.fit_model.output.model, log=LOGS),
+        expand(rules.save_model.output.model, log=LOGS),
         expand(rules.forecast_running.output.forecast, log=LOGS),

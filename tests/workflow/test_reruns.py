@@ -13,7 +13,7 @@ from casecast.settings import Log, Study, Training
 
 RECORD = {"record_provenance", "write_report"}
 TABLES = RECORD | {"collect_runs", "summarise_runs", "test_significance"}
-MODEL = RECORD | {"fit_model", "forecast_running"}
+MODEL = RECORD | {"fit_model", "measure_quality", "save_model", "forecast_running"}
 CHOICE = TABLES | MODEL | {"choose_features"}
 TRAINING = CHOICE | {"train_model None", "train_model Clust3", "weigh_attributes"}
 CLUSTERS = CHOICE | {

@@ -10,7 +10,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from casecast.errors import CasecastError
 from casecast.features.feature_sets import FeatureSet
-from casecast.host.options import LEARNING, READING, SELECTION, SPLITTING
+from casecast.host.options import LEARNING, QUESTIONS, READING, SELECTION, SPLITTING
 from casecast.host.plan import Plan
 
 

@@ -1,7 +1,8 @@
 checkpoint choose_features:
     """Name the feature set that did best on validation cases.
 
-    After a checkpoint Snakemake looks again, so an unchanged choice refits nothing.
+    After a checkpoint Snakemake looks again at the jobs that take its output, so an unchanged
+    choice leaves the model as it is.
     """
     input:
         records=lambda w: for_each_fit("run.json", w.log, STUDY["features"]),
@@ -25,12 +26,13 @@ checkpoint choose_features:
 
 
 rule fit_model:
-    """Fit the model to use, as `casecast fit` does."""
+    """Fit the chosen feature set to the whole log."""
     input:
         events=rules.read_log.output.events,
+        attributes=rules.select_attributes.output.attributes,
         choice=rules.choose_features.output.choice,
     output:
-        model=directory(f"{LOG}/model"),
+        untried=directory(f"{LOG}/untried-model"),
     log:
         f"{LOG}/jobs/fit_model.log",
     benchmark:
@@ -40,17 +42,58 @@ rule fit_model:
         training_env
     threads: 1
     resources:
-        **needs_to_train(memory=2000, minutes=40),
+        **needs_to_train(memory=2000, minutes=30),
+    params:
+        **step("fit_model", uses("clusterer", options=QUESTIONS, learning=LEARNING)),
+    shell:
+        STEP
+
+
+rule measure_quality:
+    """Fit it to earlier cases, and assess its forecasts of later ones."""
+    input:
+        events=rules.read_log.output.events,
+        attributes=rules.select_attributes.output.attributes,
+        choice=rules.choose_features.output.choice,
+    output:
+        trial=f"{LOG}/quality.json",
+    log:
+        f"{LOG}/jobs/measure_quality.log",
+    benchmark:
+        f"{LOG}/jobs/measure_quality.tsv"
+    priority: 1
+    conda:
+        training_env
+    threads: 1
+    resources:
+        **needs_to_train(memory=2000, minutes=30),
     params:
         **step(
-            "fit_model",
-            uses(
-                "attribute_threshold",
-                "clusterer",
-                options=(*SELECTION, "end_activities", "outcomes"),
-                learning=LEARNING,
-            ),
+            "measure_quality", uses("clusterer", options=QUESTIONS, learning=LEARNING)
         ),
+    shell:
+        STEP
+
+
+rule save_model:
+    """The model to use, with its quality, as `casecast fit` writes it."""
+    input:
+        untried=rules.fit_model.output.untried,
+        trial=rules.measure_quality.output.trial,
+        choice=rules.choose_features.output.choice,
+    output:
+        model=directory(f"{LOG}/model"),
+    log:
+        f"{LOG}/jobs/save_model.log",
+    benchmark:
+        f"{LOG}/jobs/save_model.tsv"
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=500, minutes=2),
+    params:
+        **step("save_model"),
     shell:
         STEP
 
@@ -60,7 +103,7 @@ rule forecast_running:
     input:
         events=rules.read_log.output.events,
         running=rules.find_running.output.running,
-        model=rules.fit_model.output.model,
+        model=rules.save_model.output.model,
     output:
         forecast=f"{LOG}/predictions.csv",
     log:

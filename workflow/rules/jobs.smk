@@ -1,4 +1,4 @@
-# How a rule runs its step: the command, the settings, the environment and the resources.
+# How a step is started, with its settings, environment and resources.
 import json
 import sys
 

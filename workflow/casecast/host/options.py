@@ -2,5 +2,6 @@
 
 READING = ("case", "activity", "time", "time_format", "timezone", "encoding", "decimal")
 SELECTION = ("attributes", "exclude", "case_attributes")
+QUESTIONS = ("end_activities", "outcomes")
 SPLITTING = ("protocol", "split", "folds", "seed")
 LEARNING = ("recipe", "training", "seed", "device")

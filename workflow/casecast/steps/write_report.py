@@ -16,7 +16,7 @@ def run(
     events: list[Path],
     attributes: list[Path],
     running: list[Path],
-    model: list[Path],
+    trials: list[Path],
     worth: list[Path],
     profiles: list[Path],
     report: Path,
@@ -40,7 +40,7 @@ def run(
             predictions=dict(fits[name]),
             worth=read_parquet(worth[place]) if worth else None,
             profiles=read_parquet(profiles[place]) if profiles else None,
-            quality=read_json(model[place] / "model.json")["quality"],
+            quality=read_json(trials[place])["quality"],
         )
         logs.append(results)
     write_report(parse(Study, record["settings"]), rows, logs, record, report.parent)

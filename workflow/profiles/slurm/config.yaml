@@ -27,6 +27,7 @@ groups:
   - profile_clusters=prepare
   - train_model=train
   - weigh_attributes=conclude
+  - save_model=conclude
   - forecast_running=conclude
   - collect_runs=conclude
   - summarise_runs=conclude
