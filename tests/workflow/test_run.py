@@ -10,7 +10,13 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
+from polars.testing import assert_frame_equal
+
+import casecast
+from casecast.cli.study import read_study
+from casecast.errors import CasecastError
 
 
 def table(path):
@@ -41,6 +47,18 @@ def test_the_forecast_is_for_the_running_cases(finished):
     assert table(finished.log_results / "predictions.csv")["case"].sort().to_list() == [87, 88, 89]
 
 
+def test_the_model_is_the_one_that_fit_gives(finished):
+    saved = casecast.load(finished.log_results / "model")
+    settings = {key: finished.settings[key] for key in ("training", "device")}
+    fitted = casecast.fit(
+        finished.log_file, case=finished.log["case"], features=saved.manifest.features, **settings
+    )
+    assert saved.quality.height
+    assert_frame_equal(saved.quality, fitted.quality, rel_tol=1e-3)
+    forecasts = (model.predict(finished.log_file) for model in (saved, fitted))
+    assert_frame_equal(*(forecast.select(cs.float()) for forecast in forecasts), rel_tol=1e-3)
+
+
 def test_provenance_records_settings_versions_device_and_checksums(finished):
     record = json.loads((finished.results / "provenance.json").read_text("utf-8"))
     checksum = hashlib.sha256(finished.log_file.read_bytes()).hexdigest()
@@ -68,6 +86,16 @@ def test_a_log_named_on_the_command_line_replaces_the_studys(fresh):
     fresh.run("--case", fresh.log["case"], fresh.log_file.name, "--until", "read_log")
     (events,) = fresh.results.glob("*/events.parquet")
     assert events.parent.name == fresh.log_file.stem.replace("{d}", "_d_")
+
+
+def test_two_logs_of_one_file_name_are_refused_with_the_fix():
+    with pytest.raises(CasecastError, match=r"2023/log\.csv and 2024/Log\.xes .* Rename one"):
+        read_study(None, [], ["2023/log.csv", "2024/Log.xes"], {})
+
+
+def test_a_log_named_like_a_folder_of_the_study_gets_a_folder_of_its_own():
+    settings, _ = read_study(None, [], ["jobs.csv"], {})
+    assert [log["name"] for log in settings["logs"]] == ["jobs-log"]
 
 
 def test_a_wrong_setting_stops_the_run_before_any_job(fresh):
@@ -121,10 +149,8 @@ def test_a_missing_log_is_downloaded_and_its_checksum_verified(fresh):
 def test_what_is_imported_before_forking_starts_no_thread():
     program = """
 import os
-from casecast.jobs import job, warm
-job.configure_libraries("1")
-for name in warm.PRELOADED:
-    job.import_quickly(name)
+from casecast.jobs import warm
+warm.preload()
 print(len(os.listdir("/proc/self/task")))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1"

@@ -32,7 +32,10 @@ def run(
       casecast run --configfile workflow/presets/paper.yaml --config 'only=[BPIC13]'
       casecast run --configfile study.yaml --profile workflow/profiles/slurm
     """
-    from casecast.cli.runner import run_study
+    from casecast.jobs.job import quick_imports
+
+    with quick_imports():
+        from casecast.cli.runner import run_study
 
     if headline := run_study(words or [], configfile, flags):
         print(headline)

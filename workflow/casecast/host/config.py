@@ -89,7 +89,10 @@ def _conflicts(settings: dict[str, Any]) -> list[str]:
     names = [log["name"] for log in settings["logs"]]
     for place, log in enumerate(settings["logs"]):
         if _FORBIDDEN_NAME.search(log["name"]) or log["name"].lower() in STUDY_FILES:
-            faults.append(f"`logs.{place}.name`: {log['name']!r} cannot name a folder of results")
+            faults.append(
+                f"`logs.{place}.name`: {log['name']!r} cannot name a folder of results; "
+                "choose another"
+            )
         if "path" not in log and "url" not in log:
             faults.append(f"`logs.{place}`: give a `path`, or a `url` and its `md5`")
         if "url" in log and "md5" not in log:
@@ -99,7 +102,8 @@ def _conflicts(settings: dict[str, Any]) -> list[str]:
         # Some file systems ignore letter case.
         counts = Counter(item.casefold() for item in items)
         if repeated := [item for item in items if counts[item.casefold()] > 1]:
-            faults.append(f"`{key}`: {repeated[-1]!r} is there twice")
+            fix = "give each log its own `name`" if key == "logs" else "list it once"
+            faults.append(f"`{key}`: {repeated[-1]!r} is there twice; {fix}")
     faults += [
         f"`only`: there is no log {name!r}; choose from {', '.join(names)}"
         for name in settings.get("only", [])

@@ -51,6 +51,5 @@ class Placement:
 def _lists_gpu(nvidia_smi: str | None) -> bool:
     if not nvidia_smi:
         return False
-    return subprocess.run([nvidia_smi, "--list-gpus"], capture_output=True).stdout.startswith(
-        b"GPU"
-    )
+    listing = subprocess.run([nvidia_smi, "--list-gpus"], capture_output=True)
+    return listing.stdout.startswith(b"GPU")

@@ -14,6 +14,7 @@ STUDY_FILES = (
     *("provenance.json", "report.html", "figures", "jobs"),
 )
 """What stands beside the logs' folders."""
+_LOG_FILES = ("*/model", "*/predictions.csv", "*/attributes.csv", "*/events.parquet")
 
 
 def results_pattern(folder: str) -> str:
@@ -42,10 +43,9 @@ def claim(folder: str) -> None:
     path = Path(folder)
     _refuse_others_files(path)
     path.mkdir(parents=True, exist_ok=True)
+    lock = os.open(path / ".lock", os.O_CREAT | os.O_RDWR, 0o666)
     try:
-        fcntl.flock(
-            os.open(path / ".lock", os.O_CREAT | os.O_RDWR, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB
-        )
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise CasecastError(
             f"Another run is writing to {path.resolve()}. Wait for it, or set another `results`."
@@ -61,15 +61,9 @@ def _refuse_others_files(results: Path) -> None:
     """`results` is a common name, and Snakemake deletes what stands where an output will."""
     if (results / ".lock").exists() or any(results.glob("*/jobs/read_log.log")):
         return
-    for pattern in (
-        *STUDY_FILES,
-        "*/model",
-        "*/predictions.csv",
-        "*/attributes.csv",
-        "*/events.parquet",
-    ):
-        for path in results.glob(pattern):
-            raise CasecastError(
-                f"{path} is not from a run of casecast, and a run could replace it. "
-                "Name another folder: --config results=FOLDER."
-            )
+    found = (path for pattern in STUDY_FILES + _LOG_FILES for path in results.glob(pattern))
+    if other := next(found, None):
+        raise CasecastError(
+            f"{other} is not from a run of casecast, and a run could replace it. "
+            "Name another folder: --config results=FOLDER."
+        )

@@ -7,10 +7,10 @@ import resource
 import sys
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from casecast.compilations import keep_compilations
@@ -34,7 +34,8 @@ class Job:
             log = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
             os.dup2(log, 1)
             os.dup2(log, 2)
-            module = import_quickly(f"casecast.steps.{self.step}")
+            with quick_imports():
+                module = importlib.import_module(f"casecast.steps.{self.step}")
             start = time.perf_counter()
             module.run(**files, **self.settings)
             seconds = time.perf_counter() - start
@@ -54,13 +55,15 @@ class Job:
         return False
 
 
-def import_quickly(name: str) -> ModuleType:
-    # Imports make many objects and no garbage, so searching them is wasted time.
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Imports make many objects and no garbage, so searching them is wasted time."""
     gc.disable()
-    module = importlib.import_module(name)
-    gc.freeze()
-    gc.enable()
-    return module
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def configure_libraries(threads: str) -> None:

@@ -4,6 +4,7 @@ Importing JAX takes as long as a small fit. With this, `casecast run` pays for i
 still a process of its own, and ends when the launcher that asked for it does.
 """
 
+import importlib
 import json
 import os
 import select
@@ -17,11 +18,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from casecast.jobs.job import Job, configure_libraries, import_quickly
+from casecast.jobs.job import Job, configure_libraries, quick_imports
 
 ADDRESS = "CASECAST_WARM_START"
 # Importing these starts no thread and opens no device, so it is safe to fork. Not so with polars.
-PRELOADED = ("casecast.settings", "casecast.files", "casecast.model.training", "scipy.sparse")
+_PRELOADED = ("casecast.settings", "casecast.files", "casecast.model.training", "scipy.sparse")
 
 
 @contextmanager
@@ -52,11 +53,16 @@ def submit(job: Job) -> str | None:
     return json.loads(answer) if answer else f"Error: {job.step} was killed. Did memory run out?\n"
 
 
+def preload() -> None:
+    configure_libraries("1")
+    with quick_imports():
+        for name in _PRELOADED:
+            importlib.import_module(name)
+
+
 def _serve(listener: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    configure_libraries("1")
-    for name in PRELOADED:
-        import_quickly(name)
+    preload()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel clears away finished jobs.
     # Standard input closes when the run ends, however it ends.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
