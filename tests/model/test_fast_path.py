@@ -11,7 +11,8 @@ import pytest
 
 from casecast.features.tensors import dense_prefix
 from casecast.model.batches import Batches
-from casecast.model.inference import log_softmax, logits
+from casecast.model.eager import log_softmax
+from casecast.model.inference import logits
 from casecast.model.network import Network, TrainedNetwork, initialise
 from casecast.model.recipe import PAPER
 from casecast.model.training import loss, train

@@ -76,9 +76,6 @@ class Inputs:
     columns: Int[np.ndarray, "events slots"]
     weights: Float[np.ndarray, "events slots"]
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
-        return Inputs(self.columns[rows], self.weights[rows])
-
 
 @dataclass(frozen=True)
 class Encoder:

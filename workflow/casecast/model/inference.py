@@ -35,12 +35,6 @@ def logits_and_states(
     return outputs, states
 
 
-def log_softmax(logits: Float[np.ndarray, "rows classes"]) -> Float[np.ndarray, "rows classes"]:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return shifted
-
-
 def _read(
     trained: TrainedNetwork, cases: Cases, rows: np.ndarray, walk: Walk | None, with_states: bool
 ) -> list[np.ndarray]:

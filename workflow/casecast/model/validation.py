@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from casecast.model.cases import Examples
-from casecast.model.inference import lane_count, log_softmax, logits
+from casecast.model.eager import log_softmax
+from casecast.model.inference import lane_count, logits
 from casecast.model.network import TrainedNetwork
 from casecast.model.tree import Tree
 

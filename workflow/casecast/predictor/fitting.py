@@ -12,7 +12,6 @@ from casecast.features.splits import Fold
 from casecast.features.tensors import build_tensors
 from casecast.model.training import Progress
 from casecast.predictor.forecaster import Forecaster
-from casecast.predictor.network import FrozenNetwork
 from casecast.predictor.questions import Questions
 from casecast.settings import Clusterer, Learning
 from casecast.study.gru import choose_recipe, fit_network, require_device
@@ -43,5 +42,5 @@ def fit_forecaster(
     with jax.default_device(require_device(learning.device)):
         best = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress).best
     longest = min(int(tensors.train.lengths.max()), LONGEST_CONTINUATION)
-    network = FrozenNetwork(jax.device_get(best.parameters), best.network.description)
-    return Forecaster(encoder, clusters, network, questions, longest)
+    trained = replace(best, parameters=jax.device_get(best.parameters))
+    return Forecaster(encoder, clusters, trained, questions, longest)

@@ -1,18 +1,21 @@
 """An encoder and a network with several heads: from prefixes to forecasts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from jaxtyping import Bool, Float, Int
 
 from casecast.features.clusters import Clusters
-from casecast.features.encoding import Encoder, Inputs
+from casecast.features.encoding import Encoder
 from casecast.features.signals import prefix_lengths
 from casecast.logs.schema import ACTIVITY, END
+from casecast.model.cases import Cases
+from casecast.model.eager import Eager, States, log_softmax
+from casecast.model.network import TrainedNetwork
 from casecast.predictor.continuations import continuations
 from casecast.predictor.durations import Curves, Seconds
-from casecast.predictor.network import FrozenNetwork, States, log_softmax
 from casecast.predictor.questions import Questions
 
 QUANTILES = np.array([0.1, 0.5, 0.9])
@@ -32,7 +35,7 @@ class Forecast:
 class Forecaster:
     encoder: Encoder
     clusters: Clusters | None
-    network: FrozenNetwork
+    trained: TrainedNetwork
     questions: Questions
     longest: int
     """The most events in a continuation."""
@@ -42,6 +45,10 @@ class Forecaster:
         """Those that a log must have."""
         encoded = self.encoder.used([*self.encoder.case_attributes, *self.encoder.attributes])
         return list(dict.fromkeys(encoded + (self.clusters.attributes if self.clusters else [])))
+
+    @cached_property
+    def _eager(self) -> Eager:
+        return Eager(self.trained)
 
     def forecast(
         self,
@@ -56,7 +63,9 @@ class Forecaster:
         """
         labels = self.clusters.assign(events) if self.clusters else None
         inputs = self.encoder.encode(events, labels)
-        logits, states = self.network.read(inputs, prefix_lengths(events), rows)
+        cases = Cases(inputs.columns, inputs.weights, prefix_lengths(events))
+        logits, states = self._eager.read(cases, rows)
+        logits = logits.astype(np.float64)
         classes = self.encoder.classes
         end = classes.index(END)
         at_last_event = following = log_softmax(logits[:, : len(classes)])
@@ -85,7 +94,7 @@ class Forecaster:
 
         def step(states: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             known = (chosen < activities)[:, None]
-            logits, states = self.network.extend(states, Inputs(chosen[:, None] * known, known))
+            logits, states = self._eager.extend(states, chosen[:, None] * known, known)
             return log_softmax(logits[:, : len(classes)]), states
 
         return continuations(following, states, step, classes.index(END), self.longest)

@@ -6,7 +6,9 @@ step, so the folder holds a whole model at every moment and files of the user's 
 
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,8 +19,8 @@ from casecast.files import read_json, write_json
 from casecast.predictor.durations import Ranges
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.manifest import Manifest
-from casecast.predictor.network import FrozenNetwork
 from casecast.predictor.questions import Questions
+from casecast.study.networks import load_network, save_network
 
 FORMAT = 1
 INDEX = "model.json"
@@ -43,7 +45,10 @@ def check_target(folder: Path) -> None:
 def save(forecaster: Forecaster, manifest: Manifest, folder: Path) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    writers = {_ENCODER: forecaster.encoder.save, _NETWORK: forecaster.network.save}
+    writers: dict[str, Callable[[Path], None]] = {
+        _ENCODER: forecaster.encoder.save,
+        _NETWORK: partial(save_network, forecaster.trained),
+    }
     if forecaster.clusters:
         writers[_CLUSTERS] = forecaster.clusters.save
     files = {}
@@ -90,11 +95,11 @@ def _load(folder: Path) -> tuple[Forecaster, Manifest]:
     forecaster = Forecaster(
         Encoder.load(paths[_ENCODER]),
         Clusters.load(paths[_CLUSTERS]) if _CLUSTERS in paths else None,
-        FrozenNetwork.load(paths[_NETWORK]),
+        load_network(paths[_NETWORK]),
         Questions(Ranges(**asked["gap"]), Ranges(**asked["remaining"]), asked["outcomes"]),
         int(index.pop("longest")),
     )
-    if len(forecaster.questions) != forecaster.network.shape["questions"]:
+    if len(forecaster.questions) != forecaster.trained.network.questions:
         raise _damaged(folder, f"{INDEX} does not fit the network")
     return forecaster, Manifest(**index)
 

@@ -13,7 +13,8 @@ from casecast.features.tensors import Part, Tensors
 from casecast.model.batches import Batches
 from casecast.model.cases import Examples
 from casecast.model.devices import CompileClock, find_device
-from casecast.model.inference import log_softmax, logits
+from casecast.model.eager import log_softmax
+from casecast.model.inference import logits
 from casecast.model.network import Network, TrainedNetwork, rounded
 from casecast.model.recipe import PAPER, Recipe, tuned
 from casecast.model.training import Progress, Training, train
@@ -95,5 +96,6 @@ def fit_network(
 
 def predict(trained: TrainedNetwork, part: Part) -> Float[np.ndarray, "prefixes classes"]:
     """The probability of each class after each scored prefix."""
+    trained = TrainedNetwork(trained.network, jax.device_put(trained.parameters))
     outputs = logits(trained, Examples(**vars(part)), np.flatnonzero(part.scored))
     return np.exp(log_softmax(outputs[:, : trained.network.classes]))

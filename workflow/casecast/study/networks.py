@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import jax
-
 from casecast.files import read_arrays, write_arrays
 from casecast.model.network import Network, TrainedNetwork
 
@@ -14,4 +12,4 @@ def save_network(trained: TrainedNetwork, path: Path) -> None:
 
 def load_network(path: Path) -> TrainedNetwork:
     parameters, shape = read_arrays(path)
-    return TrainedNetwork(Network(**shape), jax.device_put(parameters))
+    return TrainedNetwork(Network(**shape), parameters)

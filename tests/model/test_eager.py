@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from casecast.features.encoding import Inputs
 from casecast.model.cases import Cases
+from casecast.model.eager import Eager
 from casecast.model.inference import logits
 from casecast.model.network import Network, TrainedNetwork, initialise
-from casecast.predictor.network import FrozenNetwork
 
 WIDTH = 32
 SHAPES = {
@@ -36,21 +35,16 @@ def trained(request):
     return TrainedNetwork(network, parameters)
 
 
-@pytest.fixture
-def frozen(trained):
-    return FrozenNetwork(trained.parameters, trained.network.description)
-
-
 @pytest.mark.parametrize("share", [0.2, 1])
-def test_numpy_gives_the_outputs_of_the_network_that_jax_trains(trained, frozen, cases, share):
+def test_numpy_gives_the_outputs_of_the_network_that_jax_trains(trained, cases, share):
     rows = np.random.default_rng(2).permutation(len(cases.lengths))
     rows = rows[: int(share * len(rows))]
-    found, _ = frozen.read(Inputs(cases.columns, cases.weights), cases.lengths, rows)
+    found, _ = Eager(trained).read(cases, rows)
     np.testing.assert_allclose(found, logits(trained, cases, rows), atol=1e-4)
 
 
-def test_a_prefix_that_is_extended_alone_gives_exactly_what_it_gives_among_others(frozen, cases):
-    inputs, rows = Inputs(cases.columns, cases.weights), np.arange(len(cases.lengths))
-    together, states = frozen.read(inputs, cases.lengths, rows)
-    alone, _ = frozen.extend(states[[48]], inputs[49:50])
+def test_a_prefix_that_is_extended_alone_gives_exactly_what_it_gives_among_others(trained, cases):
+    eager = Eager(trained)
+    together, states = eager.read(cases, np.arange(len(cases.lengths)))
+    alone, _ = eager.extend(states[[48]], cases.columns[[49]], cases.weights[[49]])
     np.testing.assert_array_equal(alone, together[[49]])

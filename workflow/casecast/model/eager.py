@@ -1,0 +1,107 @@
+"""Running a trained network in NumPy.
+
+Importing JAX and compiling would take several times as long as the rest of `casecast predict`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from casecast.model.cases import Cases
+from casecast.model.cells import Cell
+from casecast.model.network import TABLE, TrainedNetwork
+
+_BLOCK = 256
+"""This many events at a time stay in the processor's cache."""
+
+Logits = Float[np.ndarray, "prefixes outputs"]
+States = Float[np.ndarray, "prefixes layers parts hidden"]
+Columns = Int[np.ndarray, "prefixes slots"]
+Weights = Float[np.ndarray, "prefixes slots"]
+
+
+class _Kernel:
+    """Sums in double precision, or a row's rounding would depend on the number of rows."""
+
+    __array_ufunc__ = None  # Makes NumPy leave `array @ kernel` to this class.
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix = matrix.astype(np.float64)
+
+    def __rmatmul__(self, rows: np.ndarray) -> np.ndarray:
+        return (rows @ self.matrix).astype(np.float32)
+
+
+class Eager:
+    """Gives a prefix the same outputs alone as among others."""
+
+    def __init__(self, trained: TrainedNetwork) -> None:
+        network = trained.network
+        parameters = {
+            name: _Kernel(array) if array.ndim > 1 and name != TABLE else array
+            for name, array in trained.parameters.items()
+        }
+        self._whole = TrainedNetwork(network, parameters)
+        # On the way to a wanted prefix only the states count, so the last layers are cut off.
+        nothing = np.zeros((network.hidden + network.embedding, 0), np.float32)
+        no_outputs = {"output.kernel": nothing, "output.bias": nothing[0]}
+        self._trunk = TrainedNetwork(replace(network, readout=0), parameters | no_outputs)
+
+    def read(self, cases: Cases, rows: Int[np.ndarray, " prefixes"]) -> tuple[Logits, States]:
+        """The outputs and states for the prefixes that end at `rows`, which are distinct."""
+        network, lengths = self._whole.network, cases.lengths
+        case = np.cumsum(lengths == 1) - 1
+        furthest = np.zeros(case[-1] + 1, lengths.dtype)
+        np.maximum.at(furthest, case[rows], lengths[rows])
+        shape = (network.layers, network.state_size // network.hidden, network.hidden)
+        latest = np.zeros((len(furthest), *shape), np.float32)
+        # The state before each wanted event is kept. All others go to a spare place at the end.
+        kept, places = np.zeros((len(rows) + 1, *shape), np.float32), np.full(len(lengths), -1)
+        places[rows - 1] = np.arange(len(rows))
+        for at in _by_length(np.flatnonzero(lengths < furthest[case]), lengths):
+            _, states = _step(self._trunk, latest[case[at]], cases.columns[at], cases.weights[at])
+            latest[case[at]] = kept[places[at]] = states
+        return self.extend(kept[:-1], cases.columns[rows], cases.weights[rows])
+
+    def extend(self, states: States, columns: Columns, weights: Weights) -> tuple[Logits, States]:
+        """The outputs and states once one more event is added to each prefix."""
+        blocks = (slice(at, at + _BLOCK) for at in range(0, len(states), _BLOCK))
+        steps = (_step(self._whole, states[b], columns[b], weights[b]) for b in blocks)
+        logits, after = map(np.concatenate, zip(*steps, strict=True))
+        return logits, after
+
+
+def log_softmax(logits: Logits) -> Logits:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
+
+
+def _step(
+    trained: TrainedNetwork, states: States, columns: Columns, weights: Weights
+) -> tuple[Logits, States]:
+    after = np.empty_like(states)
+
+    def recur(layer: int, cell: Cell, kernel: _Kernel, gates: np.ndarray) -> np.ndarray:
+        before = states[:, layer].swapaxes(0, 1)
+        from_input, from_output = (
+            list(x.reshape(len(x), cell.gates, -1).swapaxes(0, 1))
+            for x in (gates, before[0] @ kernel)
+        )
+        for part, state in enumerate(cell.step(from_input, from_output, list(before))):
+            after[:, layer, part] = state
+        return after[:, layer, 0]
+
+    projected = (weights[:, None] @ trained.parameters[TABLE][columns])[:, 0]
+    return trained.network.forward(trained.parameters, projected, recur), after
+
+
+def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Blocks of rows: the first events of cases, then the second events, and so on."""
+    rows = rows[np.argsort(lengths[rows], kind="stable")]
+    for start, end in pairwise(np.cumsum(np.bincount(lengths[rows])).tolist()):
+        for at in range(start, end, _BLOCK):
+            yield rows[at : min(at + _BLOCK, end)]
