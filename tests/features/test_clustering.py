@@ -196,6 +196,11 @@ def test_the_regression_agrees_with_scikit_learn():
     answers = (values + random.integers(2, size=1500)) % 3
     one_hot = np.eye(8)[values]
     rows = sparse.csr_array(np.column_stack([one_hot, np.ones(1500)]))
-    odds = np.exp(rows @ guided.regress(rows, np.eye(3)[answers]))
-    expected = LogisticRegression(C=1 / guided.PENALTY).fit(one_hot, answers).predict_proba(one_hot)
-    np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), expected, atol=0.01)
+    taught = np.array([np.ones(1500, bool), np.arange(1500) < 200])
+    for chosen, weights in zip(
+        taught, guided.regress(rows, np.eye(3)[answers], taught), strict=True
+    ):
+        odds = np.exp(rows @ weights)
+        peer = LogisticRegression(C=1 / guided.PENALTY).fit(one_hot[chosen], answers[chosen])
+        expected = peer.predict_proba(one_hot)
+        np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), expected, atol=0.01)

@@ -10,6 +10,7 @@ from jaxtyping import Int
 from casecast.features import pyclustering_xmeans, xmeans
 from casecast.features.clusters import Clustering, Clusters, Coding, pair_keys
 from casecast.features.feature_sets import FeatureSet
+from casecast.features.guided import GROUPS, guide
 from casecast.features.selection import Attributes
 from casecast.features.splits import Fold
 from casecast.features.vocabulary import Vocabulary
@@ -54,8 +55,6 @@ def fit_clusters(
 def _by_next_activity(
     fold: Fold, names: list[str], limit: int, rng: np.random.Generator
 ) -> Clustering:
-    from casecast.features.guided import GROUPS, guide  # X-means has no use for scipy.optimize.
-
     train = fold.part("train")
     coding = Coding.fit(
         train.events,

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
-from scipy import optimize, sparse
+from jaxtyping import Bool, Float, Int
+from scipy import sparse
 
 from casecast.features.clusters import root_probabilities
+from casecast.features.lbfgs import minimise
 from casecast.features.xmeans import Centres, Labels, Points, kmeans
 
 GROUPS = 10
@@ -20,7 +21,8 @@ EVIDENCE = 2.0
 
 Without it, values that foretell nothing would be clustered by the accidents of the groups.
 """
-_STEPS = 40
+_CELLS = 200_000
+"""Regressions are fitted side by side while their arrays have at most this many cells."""
 _SAMPLE = 20_000
 """Enough points to place a few dozen centres in so few dimensions."""
 
@@ -48,13 +50,15 @@ def guide(
     """
     counts = _follower_counts(answers, points.weights)
     rows = sparse.hstack([points.matrix, np.ones((len(answers), 1))], format="csr")
-    logits, shares = np.empty_like(counts), np.empty_like(counts)
-    mean = np.zeros((rows.shape[1], counts.shape[1]))
-    for group in range(GROUPS):
-        held = groups == group
-        weights = regress(rows[~held], counts[~held])
-        logits[held], shares[held] = rows[held] @ weights, _shares(counts[~held])
-        mean += weights / GROUPS
+    taught = groups != np.arange(GROUPS)[:, None]
+    batch = max(1, _CELLS // (counts.size + rows.shape[1] * counts.shape[1]))
+    weights = np.concatenate(
+        [regress(rows, counts, taught[at : at + batch]) for at in range(0, GROUPS, batch)]
+    )
+    logits = np.empty_like(counts)
+    for held, fitted in zip(~taught, weights, strict=True):
+        logits[held] = (rows @ fitted)[held]
+    shares, mean = _shares(taught @ counts)[groups], weights.mean(axis=0)
     if _evidence(logits - np.log(shares), shares, counts) < EVIDENCE:
         limit = 1
 
@@ -74,9 +78,9 @@ def _follower_counts(answers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _shares(counts: np.ndarray) -> Float[np.ndarray, "followers"]:
-    smoothed = counts.sum(axis=0) + 0.5
-    return smoothed / smoothed.sum()
+def _shares(counts: Float[np.ndarray, "groups followers"]) -> np.ndarray:
+    smoothed = counts + 0.5
+    return smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
 def _evidence(shifts: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> float:
@@ -86,29 +90,37 @@ def _evidence(shifts: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> flo
 
 
 def regress(
-    rows: sparse.csr_array, counts: Float[np.ndarray, "points followers"]
-) -> Float[np.ndarray, "width followers"]:
-    """Multinomial logistic regression. The last column of `rows` is the constant."""
-    totals, columns = counts.sum(axis=1), rows.T
-    shares = _shares(counts)
-    prior = np.zeros((rows.shape[1], counts.shape[1]))
-    prior[-1] = np.log(shares)
+    rows: sparse.csr_array,
+    counts: Float[np.ndarray, "points followers"],
+    taught: Bool[np.ndarray, "groups points"],
+) -> Float[np.ndarray, "groups width followers"]:
+    """A multinomial logistic regression for each choice of points. The last column is constant."""
+    columns, groups = rows.T, len(taught)
+
+    # Points come last in the arrays below, since numpy reduces along a short last axis slowly.
+    def times(matrix: sparse.csr_array, arrays: np.ndarray) -> np.ndarray:
+        product = matrix @ arrays.reshape(-1, matrix.shape[1]).T
+        return np.ascontiguousarray(product.T).reshape(groups, -1, matrix.shape[0])
+
+    totals = taught[:, None] * counts.sum(axis=1)
+    observed = times(columns, taught[:, None] * counts.T)
+    shares = _shares(taught @ counts)[..., None]
+    prior = np.zeros_like(observed)
+    prior[..., -1:] = np.log(shares)
     # Common and rare values differ in curvature a thousandfold; in these units they are alike.
-    units = (np.outer(columns @ totals, shares * (1 - shares)) + PENALTY) ** -0.5
+    units = (times(columns, totals) * shares * (1 - shares) + PENALTY) ** -0.5
 
-    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         change = steps.reshape(prior.shape) * units
-        # Followers by points: numpy reduces along a short last axis slowly.
-        logits = np.ascontiguousarray((rows @ (prior + change)).T)
-        logits -= logits.max(axis=0)
-        odds = np.exp(logits)
-        norms = odds.sum(axis=0)
-        value = totals @ np.log(norms) - np.einsum("ij,ji", counts, logits)
-        slope = columns @ ((odds * (totals / norms)).T - counts) + PENALTY * change
-        return value + PENALTY / 2 * np.sum(change**2), (slope * units).ravel()
+        logits = times(rows, weights := prior + change)
+        highest = logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits - highest)
+        norms = odds.sum(axis=1, keepdims=True)
+        spread = np.vecdot(totals, np.log(norms) + highest)[:, 0]
+        by_follower = PENALTY / 2 * np.vecdot(change, change) - np.vecdot(observed, weights)
+        odds *= totals / norms
+        slope = times(columns, odds) - observed + PENALTY * change
+        return spread + by_follower.sum(axis=1), (slope * units).reshape(groups, -1)
 
-    options = {"maxiter": _STEPS, "ftol": 1e-5, "maxcor": 5}
-    found = optimize.minimize(
-        loss, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=options
-    )
-    return prior + found.x.reshape(prior.shape) * units
+    steps = minimise(loss, np.zeros((groups, prior[0].size)))
+    return (prior + steps.reshape(prior.shape) * units).transpose(0, 2, 1)
