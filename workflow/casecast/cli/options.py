@@ -25,8 +25,6 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "end_activities": (_SEVERAL, "NAME", "An activity that finishes a case."),
     "outcomes": (_SEVERAL, "NAME", "An activity for which to forecast whether it still occurs."),
 }
-READING = ("case", "activity", "time", "time_format", "timezone", "encoding", "decimal")
-SELECTION = ("attributes", "exclude", "case_attributes")
 ALL = tuple(_FLAGS)
 
 

@@ -11,7 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from snakemake_interface_logger_plugins.common import LogEvent
 
 # Roughly what a job costs, where most cost 1. Time left is reckoned in these units.
-_EFFORT = {"train_model": 15, "fit_model": 30, "run_boosting": 15, "write_report": 5, "all": 0}
+_FITS = ("train_model", "run_boosting", "measure_quality", "fit_model")
+_EFFORT = dict.fromkeys(_FITS, 15) | {"write_report": 5, "all": 0}
 _LINES_WITHOUT_A_TERMINAL = 10
 
 
