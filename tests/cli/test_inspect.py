@@ -6,6 +6,7 @@ import pytest
 
 from casecast import cli
 from casecast.cli import options
+from casecast.host.options import READING, SELECTION
 from casecast.logs.event_log import EventLog
 from casecast.settings import LogOptions, Reading, Selection
 
@@ -66,8 +67,8 @@ def test_the_log_is_never_saved_over(inspect, tmp_path):
 
 def test_every_setting_of_a_log_has_a_flag():
     for flags, settings in (
-        (options.READING, Reading),
-        (options.SELECTION, Selection),
+        (READING, Reading),
+        (SELECTION, Selection),
         (options.ALL, LogOptions),
     ):
         assert set(flags) == set(settings.model_fields)

@@ -14,6 +14,7 @@ from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 from casecast.logs.table import counted, quoted
 
 _SHOWN = 5
+_LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)
 
 
 def show_overview(
@@ -35,12 +36,11 @@ def show_overview(
 
 
 def _size(events: pl.DataFrame) -> str:
-    activities = events[ACTIVITY].n_unique()
     size = (
         f"{counted(events.height, 'event')} in {counted(events[CASE].n_unique(), 'case')}, "
-        f"with {activities:,} {'activity' if activities == 1 else 'activities'}"
+        f"with {counted(events[ACTIVITY].n_unique(), 'activity', 'activities')}"
     )
-    local = events.select(pl.col(TIME) + pl.duration(seconds=OFFSET)).to_series().drop_nulls()
+    local = events.select(_LOCAL_TIME).to_series().drop_nulls()
     if local.is_empty():
         return size
     first, last = local.sort()[[0, -1]].dt.strftime("%Y-%m-%d %H:%M")
@@ -49,8 +49,7 @@ def _size(events: pl.DataFrame) -> str:
 
 def _columns(log: EventLog) -> Table:
     layout, first = log.layout, log.events.head(1)
-    local = pl.col(TIME) + pl.duration(seconds=OFFSET)
-    time = first.select(local.dt.strftime("%d %B %Y, %H:%M:%S")).item()
+    time = first.select(_LOCAL_TIME.dt.strftime("%d %B %Y, %H:%M:%S")).item()
     table = _table("role", "column", "first value", "to change")
     table.add_row("case", _visible(layout.case), _visible(first[CASE][0]), "--case")
     activity = _visible(" + ".join(layout.activity))
@@ -64,9 +63,8 @@ def _attributes(log: EventLog, attributes: pl.DataFrame) -> list[Table | str]:
     if attributes.is_empty():
         return ["The log has none."]
     table = _table("attribute", "type", "values", "used", "why")
-    for row in attributes.sort("selected", "usable", descending=True, maintain_order=True).rows(
-        named=True
-    ):
+    used_first = attributes.sort("selected", "usable", descending=True, maintain_order=True)
+    for row in used_first.rows(named=True):
         partly = row["usable"] or row["case"]
         used = "yes" if row["selected"] else "partly" if partly else "no"
         name = row["attribute"]

@@ -11,6 +11,7 @@ _CORRELATION = 0.99
 _FEWEST_TO_CORRELATE = 10
 _MOST_TO_CORRELATE = 200_000
 _TRANSITION = r"(?:>|\u2192| to )([^>\u2192]+)$"
+"""Where a value such as "Open -> Close" leads."""
 _DURATION_PARTS = {
     **{
         rf"(?i)([0-9.,]+) ?(?:{unit})s?(?:[^a-z]|$)": seconds
@@ -36,70 +37,66 @@ class Leaks:
     """What follows each event of a log, to hold attributes against."""
 
     def __init__(self, events: pl.DataFrame) -> None:
-        has_next = pl.col(CASE) == pl.col(CASE).shift(-1)
-        following = pl.col(ACTIVITY).shift(-1)
-        steps = events.select(
-            TIME,
-            case=pl.col(CASE).rle_id(),
-            next=pl.when(has_next & (following != pl.col(ACTIVITY))).then(following),
-        )
-        time = pl.col(TIME).to_physical()
-        self._case = steps["case"]
-        self._time = steps[TIME]
+        self._case = events[CASE].rle_id()
         self._rows = _spread(events.height)
-        self._next = steps["next"].gather(self._rows)
+        case, time = pl.col(CASE), pl.col(TIME).to_physical()
+        following = pl.when(case == case.shift(-1)).then(pl.col(ACTIVITY).shift(-1))
+        steps = events.select(ACTIVITY, TIME, self._case.alias(CASE))
+        changes = steps.select(pl.when(following != pl.col(ACTIVITY)).then(following))
+        self._next = changes.to_series()[self._rows].str.to_lowercase()
+        self._time = steps[TIME][self._rows]
         self._targets = steps.select(
-            (time.shift(-1) - time).over("case").alias("the time to the next event"),
-            (time.max().over("case") - time).alias("the time left in the case"),
-            pl.int_range(pl.len()).reverse().over("case").alias("the events left in the case"),
+            pl.when(case == case.shift(-1))
+            .then(-time.diff(-1))
+            .alias("the time to the next event"),
+            (time.max().over(CASE) - time).alias("the time left in the case"),
+            pl.int_range(pl.len()).reverse().over(CASE).alias("the events left in the case"),
         )[self._rows]
 
     def reason(self, column: pl.Series) -> str | None:
         """Why this attribute must not be used, if there is a reason."""
         if column.name.startswith("case:") or is_case_level(self._case, column):
             return _CASE_ATTRIBUTE
-        if column.dtype != pl.Datetime and self._names_next_activity(column):
+        values = column[self._rows]
+        if column.dtype != pl.Datetime and self._names_next_activity(values):
             return "Names the next activity, so it was filled in afterwards."
-        if target := self._tracked(column):
-            return f"Rises or falls with {target}, so it was worked out afterwards."
-        return None
-
-    def _names_next_activity(self, column: pl.Series) -> bool:
-        value, following = as_text(column.gather(self._rows)).str.to_lowercase(), self._next
-        following = following.str.to_lowercase()
-        named = (value == following) | following.str.starts_with(pl.lit(value + "+"))
-        # A transition, such as "Open -> Close".
-        named |= (
-            value.str.extract(_TRANSITION).str.strip_chars().eq_missing(following)
-            & following.is_not_null()
-        )
-        return named.sum() > following.count() / 2
-
-    def _tracked(self, column: pl.Series) -> str | None:
-        values = column.gather(self._rows)
-        if column.dtype == pl.Datetime:
-            # The time of the next event gives its secret away once the present is subtracted.
-            readings = [values, values - self._time.gather(self._rows)]
-        else:
-            readings = [values.cast(pl.Float64, strict=False)]
-        if column.dtype == pl.String:
-            readings.append(_spelled_seconds(values))
-        for reading in readings:
+        for reading in self._as_numbers(values):
             for target in self._targets:
-                if abs(_rank_correlation(reading.to_physical(), target)) > _CORRELATION:
-                    return target.name
+                if abs(_rank_correlation(reading, target)) > _CORRELATION:
+                    return f"Rises or falls with {target.name}, so it was worked out afterwards."
         return None
+
+    def _names_next_activity(self, values: pl.Series) -> bool:
+        pairs = pl.DataFrame({"value": values, "next": self._next}).drop_nulls()
+        pairs = pairs.group_by("value", "next").len()
+        value, following = as_text(pairs["value"]).str.to_lowercase(), pl.col("next")
+        named = pairs.filter(
+            (following == value)
+            | following.str.starts_with(pl.lit(value + "+"))
+            | (following == value.str.extract(_TRANSITION).str.strip_chars())
+        )
+        return named["len"].sum() > self._next.count() / 2
+
+    def _as_numbers(self, values: pl.Series) -> list[pl.Series]:
+        if values.dtype == pl.Datetime:
+            # The time of the next event gives its secret away once the present is subtracted.
+            return [values.to_physical(), (values - self._time).to_physical()]
+        numbers = values.cast(pl.Float64, strict=False)
+        if values.dtype != pl.String:
+            return [numbers]
+        distinct = values.unique()
+        return [numbers, values.replace_strict(distinct, _spelled_seconds(distinct))]
 
 
 def _spelled_seconds(text: pl.Series) -> pl.Series:
     """Durations such as "3 days 4 hours", "2d 5h" and "76:05:00"."""
-    parts = (
-        text.str.extract(pattern).str.replace(",", ".").cast(pl.Float64, strict=False) * seconds
+    parts = [
+        pl.col("text").str.extract(pattern).str.replace(",", ".").cast(pl.Float64, strict=False)
+        * seconds
         for pattern, seconds in _DURATION_PARTS.items()
-    )
-    found = pl.DataFrame({str(number): part for number, part in enumerate(parts)})
-    spelled = pl.any_horizontal(pl.all().is_not_null())
-    return found.select(pl.when(spelled).then(pl.sum_horizontal(pl.all()))).to_series()
+    ]
+    spelled = pl.coalesce(parts).is_not_null()
+    return text.to_frame("text").select(pl.when(spelled).then(pl.sum_horizontal(parts))).to_series()
 
 
 def _spread(events: int) -> pl.Series:

@@ -1,6 +1,6 @@
 """Which attributes a model may use, and why."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import polars as pl
@@ -68,8 +68,8 @@ def select_attributes(events: pl.DataFrame, selection: Selection, threshold: flo
             verdict = _Verdict(reason)
         else:
             verdict = _by_frequency(column, len(counts), top_share, threshold)
-        rows.append({"attribute": name, "top_share": top_share, "values": len(counts)})
-        rows[-1].update(vars(verdict))
+        row = {"attribute": name, "top_share": top_share, "values": len(counts)}
+        rows.append(row | asdict(verdict))
     return pl.DataFrame(rows, _SCHEMA)
 
 
@@ -103,7 +103,7 @@ def _useless(column: pl.Series, values: int, events: pl.DataFrame) -> str | None
     if values == 1 and not column.has_nulls():
         return "Has the same value on every event."
     if column.dtype == pl.Float64 and values == len(column) >= _FEWEST_IDS:
-        counts_rows = (column.sort().diff() == 1).mean() > _ID_SHARE  # type: ignore[operator]
+        counts_rows = (column.sort().diff() == 1).sum() > _ID_SHARE * (values - 1)
         return "Numbers the events." if counts_rows else None
     if column.dtype != pl.String:
         return None

@@ -5,15 +5,16 @@ declare amounts as strings. So a log is typed alike in every format.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs import limits
 from casecast.logs.columns import plain, setting
 from casecast.logs.event_log import Kind, Layout
 from casecast.logs.event_times import EventTimes
+from casecast.logs.ordering import Order
 from casecast.logs.schema import STANDARD
 from casecast.logs.table import Table, counted, distinct_names, quoted
 from casecast.logs.times import AmbiguousDatesError, clock_of, looks_dated, read_clock, to_utc
@@ -22,6 +23,7 @@ from casecast.logs.values import (
     as_text,
     decimals_of,
     finite,
+    is_text,
     odd_ones_out,
     sample_of,
     to_numbers,
@@ -56,7 +58,7 @@ def name_attributes(columns: list[str], layout: Layout | None) -> dict[str, str]
 def type_attributes(
     table: Table,
     names: dict[str, str],
-    order: pl.Series | None,
+    order: Order,
     times: EventTimes,
     decimal: Decimal | None,
     layout: Layout | None,
@@ -70,29 +72,32 @@ def type_attributes(
     candidates = {
         name: without_blanks(as_text(distinct)).drop_nulls()
         for name, distinct in values.items()
-        if known.get(name, _numeric_by_name(name)) == "number" and _may_be_numbers(distinct)
+        if known.get(name, _kind_of_digits(name)) == "number" and _may_be_numbers(distinct)
     }
     marks = {name: decimals_of(text) for name, text in candidates.items()}
-    evidence = {next(iter(fit)) for fit in marks.values() if len(fit) == 1}
-    if not decimal:
-        decimal = evidence.pop() if len(evidence) == 1 else layout.decimal if layout else None
+    decimal = decimal or _only_mark(marks.values()) or (layout.decimal if layout else None)
     if not decimal:
         _refuse_ambiguous(table, [candidates[n] for n, fit in marks.items() if len(fit) == 2])
 
     columns, kinds, notes = [], {}, []
     for name, distinct in values.items():
         fit = marks.get(name, set())
-        mark = next(iter(fit)) if len(fit) == 1 else decimal or "."
+        mark = _only_mark([fit]) or decimal or "."
         kinds[name] = known.get(name) or _kind(name, distinct, bool(fit), times)
         typed = _convert(distinct, kinds[name], mark, times)
-        column = table.frame.drop_in_place(names[name])
-        column = column if order is None else column.gather(order)
+        column = order.of(table.frame.drop_in_place(names[name]))
         columns.append(_replaced(column, distinct, typed).alias(name))
         if name in known:
             notes += _note_lost(name, kinds[name], distinct.filter(typed.is_null()))
         elif name in candidates and not fit and len(odd := odd_ones_out(candidates[name])):
             notes.append(f"Read {quoted([name])} as text, not numbers, for {quoted(odd, 3)}.")
     return Typed(columns, kinds, decimal, notes)
+
+
+def _only_mark(fits: Iterable[set[Decimal]]) -> Decimal | None:
+    """The decimal mark of the columns that fit only one, if they agree."""
+    evidence = {mark for fit in fits if len(fit) == 1 for mark in fit}
+    return evidence.pop() if len(evidence) == 1 else None
 
 
 def _note_lost(name: str, kind: Kind, unread: pl.Series) -> list[str]:
@@ -103,15 +108,6 @@ def _note_lost(name: str, kind: Kind, unread: pl.Series) -> list[str]:
         f"Took {counted(len(lost), 'value')} of {quoted([name])} as missing, since it held "
         f"{kind}s when the model was fitted: {quoted(lost, 3)}."
     ]
-
-
-def check_lengths(table: Table, column: pl.Series) -> None:
-    if _is_text(column) and (column.cast(pl.String).str.len_chars() > limits.VALUE_LENGTH).any():
-        long = table.frame[column.name].cast(pl.String).str.len_chars() > limits.VALUE_LENGTH
-        raise CasecastError(
-            f"A value of {quoted([column.name])} at {table.place(long)} is longer than "
-            f"{limits.VALUE_LENGTH:,} characters, which is the limit. Export the log without it."
-        )
 
 
 def _replaced(column: pl.Series, distinct: pl.Series, typed: pl.Series) -> pl.Series:
@@ -127,22 +123,18 @@ def _bare(name: str) -> str:
     return plain(name.removeprefix("case:").removeprefix("org:"))
 
 
-def _is_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
-
-
 def _may_be_numbers(distinct: pl.Series) -> bool:
-    return _is_text(distinct) and sample_of(distinct).str.contains(_DIGITS).any()
+    return is_text(distinct) and sample_of(distinct).str.contains(_DIGITS).any()
 
 
-def _numeric_by_name(name: str) -> Kind:
+def _kind_of_digits(name: str) -> Kind:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return "text" if _NAMES_A_THING.search(words) else "number"
 
 
 def _distinct(table: Table, source: str) -> pl.Series:
     distinct = table.frame[source].drop_nulls().unique(maintain_order=True)
-    check_lengths(table, distinct)
+    table.check_lengths(distinct)
     return distinct
 
 
@@ -163,7 +155,7 @@ def _kind(name: str, distinct: pl.Series, all_numbers: bool, times: EventTimes) 
         return "time"
     if distinct.dtype.is_numeric() or distinct.dtype == pl.Duration:
         exact = distinct.dtype.is_float() or (as_text(distinct).str.len_bytes() <= 15).all()
-        return _numeric_by_name(name) if exact and len(distinct) else "text"
+        return _kind_of_digits(name) if exact and len(distinct) else "text"
     text = without_blanks(as_text(distinct)).drop_nulls()
     if text.is_empty():
         return "text"
@@ -183,7 +175,7 @@ def _convert(values: pl.Series, kind: Kind, decimal: Decimal, times: EventTimes)
         case "number" if values.dtype.is_numeric():
             return finite(values.cast(pl.Float64))
         case "number":
-            return to_numbers(as_text(values), decimal if _is_text(values) else ".")
+            return to_numbers(as_text(values), decimal if is_text(values) else ".")
         case "time" if values.dtype in (pl.Datetime, pl.Date):
             return to_utc(clock_of(values), times.timezone)
         case "time":

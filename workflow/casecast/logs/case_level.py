@@ -1,5 +1,6 @@
 """Telling a column that describes cases from one that describes events."""
 
+import numpy as np
 import polars as pl
 
 _CONSTANT_CASES = 0.95
@@ -11,30 +12,27 @@ def is_case_level(cases: pl.Series, values: pl.Series) -> bool:
 
     Stray blanks do not excuse such a column, and nor does a blank on each first event, which
     exports often take from another table. A value that appears later, or on few events, is the
-    log's record of when it became known.
+    log's record of when it became known. The events of a case must stand together, in order.
     """
-    value = pl.col("value")
-    counts = (
-        pl.DataFrame({"case": cases, "value": values, "filled": values.is_not_null()})
-        .group_by("case")
-        .agg(
-            events=pl.len(),
-            single=value.min() == value.max(),
-            filled=pl.col("filled").sum(),
-            first=pl.col("filled").first(),
-            second=pl.col("filled").get(1, null_on_oob=True),
+    case = cases.rle_id().to_numpy()
+    sizes = np.bincount(case)
+    rows, given = np.flatnonzero(values.is_not_null().to_numpy()), values.drop_nulls()
+    owner = case[rows]
+    step = rows - (np.cumsum(sizes) - sizes)[owner]
+    changes = (given[1:] != given[:-1]).to_numpy() & (owner[1:] == owner[:-1])
+
+    def per_case(owners: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, minlength=len(sizes))
+
+    def holds_from(start: int) -> bool:
+        judged = (per_case(owner) > 0) & (sizes > start + 1)
+        constant = per_case(owner[1:][changes])[judged] == 0
+        at_start = per_case(owner[step == start])[judged]
+        later = per_case(owner[step > start])[judged] / (sizes[judged] - start - 1)
+        return bool(
+            judged.any()
+            and constant.mean() >= _CONSTANT_CASES
+            and min(at_start.mean(), later.mean()) >= _MOSTLY_FILLED
         )
-        .filter(pl.col("filled") > 0)
-    )
-    return _holds_from(counts, "first") or _holds_from(counts, "first", "second")
 
-
-def _holds_from(counts: pl.DataFrame, *opening: str) -> bool:
-    """Whether one value stands on the last of the `opening` events and on those after it."""
-    later = pl.col("events") - len(opening)
-    shares = counts.filter(pl.col("events") > len(opening)).select(
-        pl.col("single").mean() >= _CONSTANT_CASES,
-        pl.col(opening[-1]).mean() >= _MOSTLY_FILLED,
-        ((pl.col("filled") - pl.sum_horizontal(opening)) / later).mean() >= _MOSTLY_FILLED,
-    )
-    return all(shares.row(0))
+    return holds_from(0) or holds_from(1)

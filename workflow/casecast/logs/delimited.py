@@ -78,34 +78,10 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
 
     rows = _rows(chain(head[above:], lines), separator, above)
     _, header = next(rows)
-    width = len(header)
-    check_shape(width)
-    places, batches, batch, short = array("Q"), Batches(), [], []
-    first_of_size: dict[int, int] = {}
-    for place, row in rows:
-        if len(row) not in first_of_size and len(row) >= width and "".join(row).strip():
-            first_of_size[len(row)] = place
-        # Empty cells at the end are harmless in every row. In only some, they were pushed there.
-        if len(first_of_size) > 1 or "".join(row[width:]).strip():
-            size, line = (
-                (len(row), place) if "".join(row[width:]).strip() else max(first_of_size.items())
-            )
-            raise CasecastError(
-                f"Line {line} has {size} cells where the header has {width}. "
-                f"Put quotes round values that hold {quoted([separator])}."
-            )
-        if len(row) != width:
-            if len(row) < width and "".join(row).strip():
-                short.append(place)
-            row = row[:width] + [""] * (width - len(row))
-        places.append(place)
-        batch.append(row)
-        if len(batch) * width > _BATCH_CELLS:
-            batches.add(_to_frame(batch, width))
-            batch = []
-    batches.add(_to_frame(batch, width))
+    check_shape(len(header))
+    body, places, short = _read_body(rows, len(header), separator)
 
-    table = to_table(header, batches.joined(), pl.Series(places, dtype=pl.UInt64), "line")
+    table = to_table(header, body, places, "line")
     notes = [f"Skipped {counted(above, 'line')} above the header."] if above else []
     unterminated = not lines.last.endswith(("\n", "\r"))
     if unterminated and short and short[-1] == places[-1]:
@@ -122,6 +98,44 @@ def _parse(lines: _Lines, reading: Reading, layout: Layout | None) -> Table:
     continental = separator == ";" or bool(_DOTTED_DATE.search("".join(head)))
     return replace(
         table, notes=notes + table.notes, may_group_by_points=continental and separator != ","
+    )
+
+
+def _read_body(
+    rows: Iterable[tuple[int, list[str]]], width: int, separator: str
+) -> tuple[pl.DataFrame, pl.Series, list[int]]:
+    """The cells, the line of each row, and the lines of those that are shorter than the header."""
+    places, batches, batch, short = array("Q"), Batches(), [], []
+    first_of_size: dict[int, int] = {}
+    for place, row in rows:
+        size = len(row)
+        if size > width and _has_text(row[width:]):
+            raise _too_many_cells(size, place, width, separator)
+        if size not in first_of_size and _has_text(row):
+            if size < width:
+                short.append(place)
+            else:
+                first_of_size[size] = place
+        # Empty cells at the end are harmless in every row. In only some, they were pushed there.
+        if len(first_of_size) > 1:
+            raise _too_many_cells(*max(first_of_size.items()), width, separator)
+        places.append(place)
+        batch.append(row if size == width else row[:width] + [""] * (width - size))
+        if len(batch) * width > _BATCH_CELLS:
+            batches.add(_to_frame(batch, width))
+            batch = []
+    batches.add(_to_frame(batch, width))
+    return batches.joined(), pl.Series(places, dtype=pl.UInt64), short
+
+
+def _has_text(cells: list[str]) -> bool:
+    return bool("".join(cells).strip())
+
+
+def _too_many_cells(size: int, line: int, width: int, separator: str) -> CasecastError:
+    return CasecastError(
+        f"Line {line} has {size} cells where the header has {width}. "
+        f"Put quotes round values that hold {quoted([separator])}."
     )
 
 

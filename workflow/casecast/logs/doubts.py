@@ -5,7 +5,9 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.case_level import is_case_level
-from casecast.logs.columns import setting
+from casecast.logs.columns import setting, usually_named
+from casecast.logs.event_times import EventTimes
+from casecast.logs.ordering import Order
 from casecast.logs.schema import ACTIVITY, CASE
 from casecast.logs.table import Table, counted, quoted
 from casecast.logs.times import looks_dated
@@ -16,7 +18,8 @@ _FEW = 100
 """Up to this many values, it is no sign of an id that each occurs once."""
 
 
-def refuse_lifecycle_as_activity(activities: pl.Series, name: str, rivals: list[str]) -> None:
+def refuse_lifecycle_as_activity(table: Table, activities: pl.Series, name: str) -> None:
+    rivals = [rival for rival in usually_named("activity", table.frame.columns) if rival != name]
     if rivals and activities.unique().str.to_lowercase().is_in(_LIFECYCLE).all():
         raise CasecastError(
             f"The column {quoted([name])} holds only {quoted(activities.unique().sort())}, so the "
@@ -24,12 +27,13 @@ def refuse_lifecycle_as_activity(activities: pl.Series, name: str, rivals: list[
         )
 
 
-def refuse_date_of_case(table: Table, cases: pl.Series, times: pl.Series, taken: list[str]) -> None:
+def refuse_date_of_case(table: Table, cases: pl.Series, times: EventTimes, order: Order) -> None:
     """A ticket's creation or closing date has a usual name too, but does not order its events."""
-    if not is_case_level(cases, times):
+    cases, taken = order.of(cases), times.columns
+    if not is_case_level(cases, order.of(times.instants)):
         return
     dated = (column for column in table.frame if column.name not in taken and looks_dated(column))
-    if rivals := [column.name for column in dated if not is_case_level(cases, as_text(column))]:
+    if rivals := [c.name for c in dated if not is_case_level(cases, as_text(order.of(c)))]:
         raise CasecastError(
             f"The column {quoted(taken)} has one value for a whole case, so the time of events "
             f"may be in {quoted(rivals)}. Choose with {setting('time')}."

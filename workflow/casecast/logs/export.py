@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from casecast.files import atomic
+from casecast.logs.values import is_text
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 
@@ -33,6 +34,6 @@ def write_xes(events: pl.DataFrame, path: Path) -> None:
 
 
 def _harmless(column: pl.Series) -> pl.Series:
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(column):
         return column
     return column.cast(pl.String).str.replace(_FORMULA, "'$0")

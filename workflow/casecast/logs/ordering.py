@@ -19,6 +19,12 @@ class Order:
     """For each event in the new order, the row that gives its time; None if always its own."""
     notes: list[str]
 
+    def of(self, column: pl.Series) -> pl.Series:
+        return column if self.rows is None else column[self.rows]
+
+    def of_times(self, column: pl.Series) -> pl.Series:
+        return self.of(column) if self.timed_by is None else column[self.timed_by]
+
 
 def find_order(cases: pl.Series, instants: pl.Series) -> Order:
     """Cases by their start and then their id; events by time, and ties as in the file.

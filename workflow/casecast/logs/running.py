@@ -8,7 +8,6 @@ for as long as going on is the likelier of the two.
 
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -44,10 +43,10 @@ class EndRule(BaseModel):
     def _patiences(self) -> dict[tuple[str, ...], float | None]:
         return {ending.activities: ending.patience for ending in self.endings}
 
-    def is_running(self, last: tuple[str, ...], idle: float | None) -> bool:
-        """Judge a case by its last activities and, if it has times, its idle seconds."""
+    def is_running(self, last: tuple[str, ...], idle: float) -> bool:
+        """Judge a case by its last activities and its idle seconds, which are NaN without times."""
         patience = _patience_after(last, self._patiences)
-        return patience is None or (idle is not None and max(idle, 0) < patience)
+        return patience is None or (patience > 0 and idle < patience)
 
 
 def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndRule:
@@ -64,9 +63,9 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
     until = pl.when(is_last).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
     # Without times, every wait that ended was short and every other is endless.
     untimed = pl.when(is_last).then(np.inf).otherwise(0.0)
-    waits = events.select(
-        *_recent_activities(), is_last=is_last, wait=_seconds(until).fill_null(untimed)
-    ).sort("wait", "is_last")
+    seconds = ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).fill_null(untimed)
+    waits = events.select(*_recent_activities(), is_last=is_last, wait=seconds)
+    waits = waits.sort("wait", "is_last")
 
     enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
     patiences: dict[tuple[str, ...], float | None] = {}
@@ -98,17 +97,15 @@ def running_cases(
     lasts = np.cumsum(events[CASE].rle().struct.field("len").to_numpy(), dtype=int) - 1
     recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
     endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
-    sizes, times = np.diff(lasts, prepend=-1).tolist(), events[TIME][lasts].to_list()
-    now: Any = (as_of or events[TIME].max()) if by_idleness else None
+    sizes, times = np.diff(lasts, prepend=-1).tolist(), events[TIME].dt.epoch("us")
+    latest = times[lasts].to_numpy()
+    now = round(as_of.timestamp() * 10**6) if as_of else times.max() or 0
+    idle = ((now if by_idleness else latest) - latest) / 10**6
     running = [
-        rule.is_running(tuple(ending[-size:]), time and ((now or time) - time).total_seconds())
-        for ending, size, time in zip(endings, sizes, times, strict=True)
+        rule.is_running(tuple(ending[-size:]), seconds)
+        for ending, size, seconds in zip(endings, sizes, idle.tolist(), strict=True)
     ]
     return events[CASE][lasts[np.array(running, bool)]]
-
-
-def _seconds(until: pl.Expr) -> pl.Expr:
-    return ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).alias("seconds")
 
 
 def _recent_activities() -> list[pl.Expr]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
+from casecast.logs.values import is_text
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,19 @@ class Table:
     def place(self, faulty: pl.Series) -> str:
         """Name the place of the first row where `faulty` holds."""
         return f"{self.unit} {self.places.filter(faulty)[0]}"
+
+    def check_lengths(self, values: pl.Series) -> None:
+        """Refuse a value that is too long, among these of the column that they are named after."""
+        if is_text(values) and _too_long(values).any():
+            place = self.place(_too_long(self.frame[values.name]))
+            raise CasecastError(
+                f"A value of {quoted([values.name])} at {place} is longer than "
+                f"{limits.VALUE_LENGTH:,} characters, the limit. Export the log without it."
+            )
+
+
+def _too_long(text: pl.Series) -> pl.Series:
+    return text.cast(pl.String).str.len_chars() > limits.VALUE_LENGTH
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -25,6 +25,10 @@ def _number_pattern(decimal: str, groups: str) -> str:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
+def is_text(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
 def as_text(column: pl.Series) -> pl.Series:
     """Text without spaces round it, null where empty, and whole numbers without a point."""
     if column.dtype.is_float():
