@@ -94,18 +94,18 @@ def running_cases(
         cases = events[CASE].unique(maintain_order=True)
         return cases.filter(~cases.is_in(ended.implode()))
 
-    lasts = np.cumsum(events[CASE].rle().struct.field("len").to_numpy(), dtype=int) - 1
+    cases, times = events[CASE], events[TIME].dt.epoch("us")
+    lasts = np.flatnonzero(np.append((cases[:-1] != cases[1:]).to_numpy(), len(cases) > 0))
     recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
     endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
-    sizes, times = np.diff(lasts, prepend=-1).tolist(), events[TIME].dt.epoch("us")
-    latest = times[lasts].to_numpy()
+    sizes, latest = np.diff(lasts, prepend=-1).tolist(), times.to_numpy()[lasts]
     now = round(as_of.timestamp() * 10**6) if as_of else times.max() or 0
     idle = ((now if by_idleness else latest) - latest) / 10**6
     running = [
         rule.is_running(tuple(ending[-size:]), seconds)
         for ending, size, seconds in zip(endings, sizes, idle.tolist(), strict=True)
     ]
-    return events[CASE][lasts[np.array(running, bool)]]
+    return cases[lasts[np.array(running, bool)]]
 
 
 def _recent_activities() -> list[pl.Expr]:
