@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import jax
 
-from casecast.features.clustering import fit_clusters
-from casecast.features.encoding import fit_encoder
 from casecast.features.feature_sets import FeatureSet
+from casecast.features.pipeline import encode_fold
 from casecast.features.selection import Attributes
 from casecast.features.splits import Fold
-from casecast.features.tensors import build_tensors
 from casecast.model.training import Progress
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.questions import Questions
@@ -30,16 +28,12 @@ def fit_forecaster(
     clusterer: Clusterer = "builtin",
     progress: Progress | None = None,
 ) -> Forecaster:
-    train, clusters, labels = fold.part("train"), None, None
-    if features.clusters:
-        clustering = fit_clusters(fold, attributes, features, learning.seed, clusterer)
-        clusters, labels = clustering.clusters, clustering.labels
-    encoder = fit_encoder(train, features, attributes, clusters)
-    tensors = build_tensors(fold, encoder, labels)
+    device, train = require_device(learning.device), fold.part("train")
+    clusters, encoder, tensors = encode_fold(fold, attributes, features, learning.seed, clusterer)
     questions = Questions.fit(train, outcomes)
     recipe = replace(choose_recipe(learning, tensors), blind_share=BLIND_SHARE)
     answers = questions.answers(train)
-    with jax.default_device(require_device(learning.device)):
+    with jax.default_device(device):
         best = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress).best
     longest = min(int(tensors.train.lengths.max()), LONGEST_CONTINUATION)
     trained = replace(best, parameters=jax.device_get(best.parameters))
