@@ -104,18 +104,20 @@ class Encoder:
 
     def encode(self, events: pl.DataFrame, cluster_labels: np.ndarray | None = None) -> Inputs:
         """The input vector of each event (Definition 18). Cases must stand together, in order."""
-        shape = (events.height, len(self.slot_fields))
-        inputs = Inputs(np.empty(shape, np.int32), np.empty(shape, np.float32))
+        # Filling slot by slot and turning the result is quicker than writing down its columns.
+        shape = (len(self.slot_fields), events.height)
+        columns, weights = np.empty(shape, np.int32), np.empty(shape, np.float32)
         of_events, of_cases = self.used(self.attributes), self.used(self.case_attributes)
         sources = _sources(events, self.features, of_events, of_cases)
         slot = offset = 0
         for source in chain(sources, [pl.Series(CLUSTER, cluster_labels)]):
             if field := self.fields.get(source.name):
-                for columns, weights in field.active(source):
-                    inputs.columns[:, slot], inputs.weights[:, slot] = offset + columns, weights
+                for column, weight in field.active(source):
+                    columns[slot], weights[slot] = offset + column, weight
                     slot += 1
                 offset += field.width
-        return inputs
+        columns = np.ascontiguousarray(columns.T)
+        return Inputs(columns, np.ascontiguousarray(weights.T))
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))

@@ -98,9 +98,10 @@ def _numbers(name: str, values: np.ndarray) -> pl.Series:
 
 def _occurrences(values: Rows, start: Rows) -> Rows:
     """How often each event's value has occurred in its case before."""
-    order, rows = np.lexsort((values, start)), np.arange(len(values))
-    values, start = values[order], start[order]
-    first = (values != values[rows - 1]) | (start != start[rows - 1])
+    keys, rows = (start << 32) + values, np.arange(len(values))
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    first = keys != keys[rows - 1]
     counts = np.empty_like(rows)
     counts[order] = rows - np.maximum.accumulate(rows * first)
     return counts

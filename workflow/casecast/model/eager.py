@@ -95,7 +95,7 @@ def _step(
             after[:, layer, part] = state
         return after[:, layer, 0]
 
-    projected = (weights[:, None] @ trained.parameters[TABLE][columns])[:, 0]
+    projected = (weights[:, None] @ trained.parameters[TABLE].take(columns, axis=0))[:, 0]
     return trained.network.forward(trained.parameters, projected, recur), after
 
 

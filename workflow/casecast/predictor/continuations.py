@@ -37,6 +37,7 @@ def _search(
     best = np.full(len(states), -np.inf)
     # The paths of each prefix whose search is still open, and their log probabilities.
     open_, paths = np.arange(len(states)), np.zeros((len(states), 1, 0), int)
+    places = open_[:, None]  # Where each path's state is.
     first = np.arange(following.shape[1]) == following.argmax(axis=1)[:, None]
     scores = np.where(first, following, -np.inf)[:, None]
     while True:
@@ -53,11 +54,13 @@ def _search(
             break
         chosen = np.argsort(-flat[rows[:, 0]], axis=1, kind="stable")[:, :BEAM]
         parents, classes = np.divmod(chosen, scores.shape[2])
-        before = states[(rows * scores.shape[1] + parents).ravel()]
-        following, states = step(before, classes.ravel())
-        open_ = open_[rows[:, 0]]
+        open_, kept = open_[rows[:, 0]], flat[rows, chosen]
         paths = np.concatenate([paths[rows, parents], classes[..., None]], axis=2)
-        scores = flat[rows, chosen][..., None] + following.reshape(*chosen.shape, -1)
+        alive = kept > best[open_, None]
+        following, states = step(states[places[rows, parents][alive]], classes[alive])
+        places = np.cumsum(alive).reshape(alive.shape) - 1
+        scores = np.full((*alive.shape, scores.shape[2]), -np.inf)
+        scores[alive] = kept[alive][:, None] + following
     for row in rows[:, 0]:
         found[open_[row]] = found[open_[row]] or paths[row, 0].tolist()
     return found

@@ -62,7 +62,9 @@ class _Assessment:
 
     def figures(self) -> Iterator[Figure]:
         test = self.test
-        forecast = self.forecaster.forecast(self.fold.events, test, np.zeros(len(test)))
+        tested = self.fold.prefixes["part"] == "test"
+        events, places = self.fold.events.filter(tested), np.cumsum(tested.to_numpy()) - 1
+        forecast = self.forecaster.forecast(events, places[test], np.zeros(len(test)))
         guesses = forecast.log_probabilities, self.ngram.predict(self.contexts[test])
         hits = (np.mean(guess.argmax(axis=1) == self.labels[test]) for guess in guesses)
         yield Figure.of("Next activity: accuracy", hits, "n-gram", "share", len(test))
