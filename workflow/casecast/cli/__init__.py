@@ -17,13 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 app.command(context_settings=run.PASS_ON_UNKNOWN_FLAGS)(run.run)
 app.command()(inspect.inspect)
 app.command()(forecast.fit)

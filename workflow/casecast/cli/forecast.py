@@ -39,19 +39,19 @@ def fit(
 
     from casecast.cli.display import progress_bars, show_notes, show_quality
     from casecast.logs.read import read_log
+    from casecast.predictor.storage import check_target
     from casecast.settings import Fitting, parse
 
     keep_compilations(user_cache_path("casecast"))
     given = {"features": features, "seed": seed, "device": device, "training": {"epochs": epochs}}
     fitting = parse(Fitting, flags | {k: v for k, v in given.items() if v is not None})
+    check_target(output)
     with progress_bars() as progress:
         progress("Reading the log", 0)
         event_log = read_log(log, fitting)
 
-        from casecast.predictor.learn import fit_model
-        from casecast.predictor.storage import check_target
+        from casecast.predictor.learn import fit_model  # JAX, once the log has proved readable.
 
-        check_target(output)
         model = fit_model(event_log, fitting, fitting.features, fitting, progress=progress)
     model.save(output)
     show_notes(event_log.notes)
