@@ -5,6 +5,7 @@ from casecast.model.cases import Cases
 from casecast.model.eager import Eager
 from casecast.model.inference import logits
 from casecast.model.network import Network, TrainedNetwork, initialise
+from casecast.model.tree import Tree
 
 WIDTH = 32
 SHAPES = {
@@ -40,7 +41,7 @@ def test_numpy_gives_the_outputs_of_the_network_that_jax_trains(trained, cases, 
     rows = np.random.default_rng(2).permutation(len(cases.lengths))
     rows = rows[: int(share * len(rows))]
     found, _ = Eager(trained).read(cases, rows)
-    np.testing.assert_allclose(found, logits(trained, cases, rows), atol=1e-4)
+    np.testing.assert_allclose(found, logits(trained, Tree(cases).walk(2), rows), atol=1e-4)
 
 
 def test_a_prefix_that_is_extended_alone_gives_exactly_what_it_gives_among_others(trained, cases):

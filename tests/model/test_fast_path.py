@@ -13,10 +13,11 @@ from casecast.features.tensors import dense_prefix
 from casecast.model.batches import Batches
 from casecast.model.eager import log_softmax
 from casecast.model.inference import logits
+from casecast.model.module import empty_homes
 from casecast.model.network import Network, TrainedNetwork, initialise
 from casecast.model.recipe import PAPER
 from casecast.model.training import loss, train
-from casecast.model.tree import DEPTH
+from casecast.model.tree import DEPTH, Tree
 from casecast.model.validation import Verdict
 
 HIDDEN = 5
@@ -65,13 +66,9 @@ def batches_of(examples, network, **changes):
     return Batches(examples, [0, 1], network, replace(PAPER, **changes), np.random.default_rng(0))
 
 
-def batch_loss(parameters, network, states, batch):
+def batch_loss(parameters, network, homes, batch):
     taken = parameters | {"table": jnp.asarray(parameters["table"]).at[batch.rows].get(mode="clip")}
-    return loss(taken, network, states, batch)
-
-
-def zero_states(network, batch):
-    return [np.zeros((batch.starts.shape[1], network.state_size), np.float32)]
+    return loss(taken, network, homes, batch)
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
@@ -79,18 +76,25 @@ def test_probabilities_equal_those_of_a_plain_network(cell, random_examples):
     sizes = [1, 2, 3, 5] * 30 + [DEPTH + 9]
     examples, network = random_examples(sizes, activities=2, values=1), network_of(cell)
     parameters = random_parameters(network)
-    fast = logits(TrainedNetwork(network, parameters), examples, np.flatnonzero(examples.scored))
+    fast = logits(
+        TrainedNetwork(network, parameters),
+        Tree(examples).walk(18),
+        np.flatnonzero(examples.scored),
+    )
     plain = plain_log_probabilities(parameters, network, examples)
     np.testing.assert_allclose(np.exp(log_softmax(fast)), np.exp(plain), atol=1e-5)
 
 
-@pytest.mark.parametrize("cell", ["gru", "lstm"])
-def test_gradients_equal_those_of_a_plain_network(cell, random_examples):
-    examples, network = random_examples([1, 2, 3, 5, 8] * 8), network_of(cell)
+@pytest.mark.parametrize(("cell", "values"), [("gru", 1), ("gru", 4), ("lstm", 1)])
+def test_gradients_equal_those_of_a_plain_network(cell, values, random_examples):
+    examples, network = random_examples([1, 2, 3, 5, 8] * 8, 2, values), network_of(cell)
     parameters = random_parameters(network)
-    (batch,) = batches_of(examples, network, epochs=1)
+    batches = batches_of(examples, network, epochs=1, batch_size=64)
     gradient = jax.jit(jax.grad(batch_loss, has_aux=True), static_argnums=1)
-    fast, _ = gradient(parameters, network, zero_states(network, batch), batch)
+    homes = empty_homes(network, batches.homes)
+    each = [gradient(parameters, network, homes, batch)[0] for batch in batches]
+    fast = jax.tree.map(lambda *parts: sum(parts), *each)
+    assert max(batch.counts.sum(axis=1).max() for batch in batches) > 1
     plain = jax.jit(jax.grad(lambda p: plain_loss(p, network, examples)))(parameters)
     for name in parameters:
         np.testing.assert_allclose(fast[name], plain[name], atol=2e-4, err_msg=name)
@@ -99,10 +103,10 @@ def test_gradients_equal_those_of_a_plain_network(cell, random_examples):
 def test_a_case_longer_than_a_lane_carries_its_state_into_the_next_batch(random_examples):
     examples, network = random_examples([70, 3, 4, 45, 6, 2]), network_of()
     parameters = random_parameters(network)
-    batches = list(batches_of(examples, network, epochs=1, batch_size=32))
-    states, total = zero_states(network, batches[0]), 0
+    batches = batches_of(examples, network, epochs=1, batch_size=32)
+    homes, total = empty_homes(network, batches.homes), 0
     for batch in batches:
-        summed, states = jax.jit(batch_loss, static_argnums=1)(parameters, network, states, batch)
+        summed, homes = jax.jit(batch_loss, static_argnums=1)(parameters, network, homes, batch)
         total += summed
     assert len(batches) > 2
     np.testing.assert_allclose(total, plain_loss(parameters, network, examples), rtol=1e-5)
@@ -125,7 +129,7 @@ def test_updating_only_the_used_rows_gives_the_weights_of_plain_adamw(random_exa
 
     @jax.jit
     def step(parameters, state, batch):
-        mean = lambda p: batch_loss(p, network, zero_states(network, batch), batch)[0] / 16  # noqa: E731
+        mean = lambda p: batch_loss(p, network, empty_homes(network, batches.homes), batch)[0] / 16  # noqa: E731
         updates, state = adamw.update(jax.grad(mean)(parameters), state, parameters)
         return optax.apply_updates(parameters, updates), state
 

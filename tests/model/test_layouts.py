@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casecast.model.cases import Cases, ranges
-from casecast.model.lanes import PADDING, pack
-from casecast.model.tree import DEPTH, Tree
+from casecast.model.packing import Packer
+from casecast.model.tree import Tree
 
 SEQUENCES = st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=45), min_size=1, max_size=60)
 
@@ -15,32 +15,49 @@ def cases_of(sequences):
     return Cases(columns, np.ones(columns.shape, np.float32), ranges(np.ones_like(sizes), sizes))
 
 
-@given(SEQUENCES, st.integers(1, 20), st.integers(1, 5))
-def test_packing_holds_each_event_once_and_cuts_no_case_that_fits(sequences, steps, lanes):
+def prefixes_reached(layout):
+    """Follow the blocks as the network does, with the events so far in place of a state."""
+    homes, reached = [()] * layout.homes, []
+    for block in layout:
+        states, lanes = [None] * layout.size + homes, block.parents.shape[1]
+        for step, parents in enumerate(block.parents):
+            places = slice(step * lanes, (step + 1) * lanes)
+            events = zip(parents, block.columns[0, places], strict=True)
+            states[places] = [(*states[parent], column) for parent, column in events]
+        reached += states[: layout.size]
+        homes = [states[kept] for kept in block.keeps]
+    return [reached[place] for place in layout.places]
+
+
+def prefixes_of(sequences):
+    return [tuple(sequence[: n + 1]) for sequence in sequences for n in range(len(sequence))]
+
+
+@given(SEQUENCES, st.floats(1, 300), st.booleans())
+def test_packing_reaches_every_prefix_and_cuts_no_case_that_fits(sequences, size, share):
+    sequences = sequences + sequences[:3] * 8
     cases = cases_of(sequences)
-    packed = pack(cases, steps, lanes, np.random.default_rng(0))
-    assert sorted(packed[packed != PADDING]) == list(range(len(cases.lengths)))
-    tape = packed.reshape(-1, lanes)
-    for start, size in zip(cases.starts, cases.sizes, strict=True):
-        ((step, lane),) = np.argwhere(tape == start)
-        assert tape[step : step + size, lane].tolist() == list(range(start, start + size))
-        assert size > steps or step // steps == (step + size - 1) // steps
+    layout = Packer(cases, size, share, np.random.default_rng(0)).epoch()
+    assert prefixes_reached(layout) == prefixes_of(sequences)
+    steps = len(next(iter(layout)).parents)
+    for blocks in np.split(layout.places // layout.size, cases.starts[1:]):
+        assert len(blocks) > steps or len(set(blocks)) == 1
+    assert share or len(set(layout.places)) == len(layout.places)
+
+
+def test_blocks_stand_for_as_many_events_however_alike_the_cases_are():
+    cases = cases_of([[0, 1, 1, 0]] * 1000)
+    layout = Packer(cases, 200, True, np.random.default_rng(0)).epoch()
+    assert np.bincount(layout.places // layout.size).tolist() == [200] * 20
+    assert len(set(layout.places)) == 4 * 20
 
 
 @given(SEQUENCES, st.integers(1, 5))
-def test_walking_the_tree_with_a_stack_reaches_every_prefix(sequences, lanes):
-    cases = cases_of(sequences + sequences[:3])
-    walk = Tree(cases).walk(lanes)
-    stacks, reached = [{0: ()} for _ in range(lanes)], []
-    for rows in walk.rows:
-        for stack, row in zip(stacks, rows, strict=True):
-            length = cases.lengths[row]
-            reached.append((*stack[min(length - 1, DEPTH + 1)], cases.columns[row, 0]))
-            stack[min(length, DEPTH + 1)] = reached[-1]
-    prefixes = [tuple(s[: n + 1]) for s in sequences + sequences[:3] for n in range(len(s))]
-    assert [reached[place] for place in walk.places] == prefixes
+def test_walking_the_tree_reaches_every_prefix(sequences, lanes):
+    sequences = sequences + sequences[:3]
+    assert prefixes_reached(Tree(cases_of(sequences)).walk(lanes)) == prefixes_of(sequences)
 
 
 def test_equal_prefixes_are_computed_once():
-    walk = Tree(cases_of([[0, 1, 0], [0, 1, 1], [0, 1, 0], [1]])).walk(lanes=1)
-    assert len(walk.rows) == 5
+    layout = Tree(cases_of([[0, 1, 0], [0, 1, 1], [0, 1, 0], [1]])).walk(lanes=1)
+    assert sorted(set(layout.places)) == [0, 1, 2, 3, 4]

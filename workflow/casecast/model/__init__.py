@@ -1,1 +1,1 @@
-"""The network: batching, training and inference, on jax, flax, optax and numpy alone."""
+"""The network: batching, training and inference, on jax, flax and numpy alone."""

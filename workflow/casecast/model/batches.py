@@ -1,34 +1,29 @@
-"""The training input pipeline: packed cases, with their dropout drawn on the host."""
+"""The training input pipeline: packed blocks, their noise, and what they should predict."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt8
+from jaxtyping import Float, Int
 
+from casecast.model.blocks import Block, Layout
 from casecast.model.cases import Examples
-from casecast.model.lanes import PADDING, pack
 from casecast.model.network import Network, rounded
+from casecast.model.noise import Noise
+from casecast.model.packing import Packer
 from casecast.model.recipe import Recipe
-
-LANES = 18
-"""Few lanes keep them long. XLA's matrix kernel for CPUs takes six rows at a time."""
-SHORTEST_LANE = 14
 
 
 class Batch(NamedTuple):
     rows: Int[np.ndarray, " rows"]
     """The rows of the input table that the batch uses, padded with one past its end."""
-    columns: Int[np.ndarray, "steps lanes slots"]
-    """Places in `rows`."""
-    weights: Float[np.ndarray, "steps lanes slots"]
-    starts: Bool[np.ndarray, "steps lanes"]
-    labels: Int[np.ndarray, "steps lanes"]
-    """-1 where no prefix is scored."""
-    answers: Int[np.ndarray, "steps lanes questions"] | None
-    waits: Float[np.ndarray, "steps lanes classes"] | None
-    dropout: Float[np.ndarray, "steps lanes units"] | None
+    block: Block
+    """Its columns are positions in `rows`."""
+    counts: Float[np.ndarray, "places classes"]
+    """How often each class followed the scored prefixes in each place."""
+    answers: Int[np.ndarray, "places questions"] | None
+    waits: Float[np.ndarray, "places classes"] | None
+    dropout: Float[np.ndarray, "places units"] | None
 
 
 class Batches:
@@ -42,74 +37,67 @@ class Batches:
         recipe: Recipe,
         random: np.random.Generator,
     ) -> None:
-        self.examples, self._network, self._recipe = examples, network, recipe
-        self._slot_fields, self._random = np.array(slot_fields), random
-        events = recipe.batch_size / examples.scored.mean()
-        lanes = int(np.clip(events // SHORTEST_LANE, 1, LANES))
-        steps = math.ceil(events / lanes)
-        self._packed = np.concatenate(
-            [pack(examples, steps, lanes, random) for _ in range(recipe.epochs)]
-        )
-        self._hiding = np.round(256 * _hiding(examples, network.width, recipe)).astype(np.int16)
-        self._blinding = recipe.blind_share / examples.sizes.mean()
-        self._table_rows = self._most_rows()
+        self.examples, self._network = examples, network
+        self._noise = Noise(examples, slot_fields, network, recipe, random)
+        share = self._noise.silent and examples.answers is None and examples.waits is None
+        packer = Packer(examples, recipe.batch_size / examples.scored.mean(), share, random)
+        self._epochs = [packer.epoch() for _ in range(recipe.epochs)]
+        self.homes = self._epochs[0].homes
+        blocks = (events for layout in self._epochs for events in layout.events)
+        self._most_rows = rounded(max(len(self._used(examples.columns[at])) for at in blocks))
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return sum(len(layout.events) for layout in self._epochs)
 
     def __iter__(self) -> Iterator[Batch]:
-        return map(self._batch, self._packed)
+        for layout in self._epochs:
+            blind = self._noise.blind()
+            for number, (block, counts) in enumerate(
+                zip(layout, self._counts(layout), strict=True)
+            ):
+                events = layout.events[number]
+                real = layout.places[events] == number * layout.size + np.arange(layout.size)
+                rows, columns = self._renumber(block.columns)
+                weights = block.weights * self._noise.shown(block.columns, blind[events])
+                block = block._replace(columns=columns, weights=weights)
+                dropout = self._noise.dropout(layout.size)
+                yield Batch(rows, block, counts, *self._extras(events, real), dropout)
 
-    def _most_rows(self) -> int:
-        return rounded(max(len(self._used(self.examples.columns[rows])) for rows in self._packed))
+    def _counts(self, layout: Layout) -> Iterator[np.ndarray]:
+        classes, labels = self._network.classes, self.examples.labels
+        learned = self.examples.scored & (labels >= 0)
+        cells, size = (
+            np.sort(layout.places[learned] * np.int64(classes) + labels[learned]),
+            layout.size * classes,
+        )
+        for some in np.split(
+            cells, np.searchsorted(cells, size * np.arange(1, len(layout.events)))
+        ):
+            yield np.bincount(some % size, minlength=size).astype(np.float32).reshape(-1, classes)
+
+    def _extras(
+        self, events: np.ndarray, real: np.ndarray
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        answers = waits = None
+        if self.examples.answers is not None:
+            answers = np.where(real[:, None], self.examples.answers[events], np.int8(-1))
+        if self.examples.waits is not None:
+            rows, chances = self.examples.waits
+            waits = chances[rows[events] * real]
+        return answers, waits
 
     def _used(self, columns: np.ndarray) -> np.ndarray:
         used = np.zeros(self._network.width, bool)
         used[columns] = True
         return np.flatnonzero(used)
 
-    def _batch(self, events: Int[np.ndarray, "steps lanes"]) -> Batch:
-        examples, real = self.examples, events != PADDING
-        columns, weights = examples.columns[events], examples.weights[events]
+    def _renumber(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The table's rows for a batch, and its columns as positions among them."""
+        width = self._network.width
+        if 2 * self._most_rows >= width:
+            # Picking rows out would cost more than it saves.
+            return np.arange(width, dtype=np.int32), columns
         used = self._used(columns)
-        rows = np.full(self._table_rows, self._network.width, np.int32)
-        rows[: len(used)] = used
-        places = np.empty(self._network.width, np.int32)
-        places[used] = np.arange(len(used))
-        starts = examples.lengths[events] == 1
-        if self._hiding.any():
-            # The slots of a field share one draw, and the activity is never hidden.
-            draws = self._draws((*events.shape, self._slot_fields[-1] + 1))[..., self._slot_fields]
-            weights[..., 1:] *= (draws >= self._hiding[columns])[..., 1:]
-        if self._blinding:
-            steps = np.arange(len(events))[:, None]
-            blinded = self._random.random(events.shape) < self._blinding
-            since_blinded, since_start = np.maximum.accumulate(steps * [blinded, starts], axis=1)
-            weights[since_blinded > since_start, 1:] = 0
-        dropout = None
-        if share := self._recipe.dropout:
-            units = self._network.hidden + self._network.embedding
-            dropout = (self._draws((*events.shape, units)) >= 256 * share) / np.float32(1 - share)
-        answers = None
-        if examples.answers is not None:
-            answers = np.where(real[..., None], examples.answers[events], np.int8(-1))
-        waits = None
-        if examples.waits is not None:
-            wait_places, chances = examples.waits
-            waits = chances[wait_places[events] * real]
-        labels = np.where(real & examples.scored[events], examples.labels[events], -1)
-        return Batch(rows, places[columns], weights, starts, labels, answers, waits, dropout)
-
-    def _draws(self, shape: tuple[int, ...]) -> UInt8[np.ndarray, "..."]:
-        """Random bytes, which are several times quicker to draw than floats."""
-        draws = self._random.bit_generator.random_raw(math.prod(shape) // 8 + 1).view(np.uint8)
-        return draws[: math.prod(shape)].reshape(shape)
-
-
-def _hiding(examples: Examples, width: int, recipe: Recipe) -> Float[np.ndarray, " width"]:
-    """The chance that training hides each column of the input vector."""
-    counts = np.zeros(width)
-    for columns, weights in zip(examples.columns.T, examples.weights.T, strict=True):
-        counts += np.bincount(columns, weights, width)
-    rarity = recipe.rare_count / np.maximum(counts + recipe.rare_count, 1)
-    return 1 - (1 - recipe.attribute_dropout) * (1 - rarity)
+        rows, positions = np.full(self._most_rows, width, np.int32), np.empty(width, np.int32)
+        rows[: len(used)], positions[used] = used, np.arange(len(used))
+        return rows, positions[columns]

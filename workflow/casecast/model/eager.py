@@ -23,25 +23,13 @@ Columns = Int[np.ndarray, "prefixes slots"]
 Weights = Float[np.ndarray, "prefixes slots"]
 
 
-class _Kernel:
-    """Sums in double precision, or a row's rounding would depend on the number of rows."""
-
-    __array_ufunc__ = None  # Makes NumPy leave `array @ kernel` to this class.
-
-    def __init__(self, matrix: np.ndarray) -> None:
-        self.matrix = matrix.astype(np.float64)
-
-    def __rmatmul__(self, rows: np.ndarray) -> np.ndarray:
-        return (rows @ self.matrix).astype(np.float32)
-
-
 class Eager:
     """Gives a prefix the same outputs alone as among others."""
 
     def __init__(self, trained: TrainedNetwork) -> None:
         network = trained.network
         parameters = {
-            name: _Kernel(array) if array.ndim > 1 and name != TABLE else array
+            name: array.astype(np.float64) if array.ndim > 1 and name != TABLE else array
             for name, array in trained.parameters.items()
         }
         self._whole = TrainedNetwork(network, parameters)
@@ -85,18 +73,18 @@ def _step(
 ) -> tuple[Logits, States]:
     after = np.empty_like(states)
 
-    def recur(layer: int, cell: Cell, kernel: _Kernel, gates: np.ndarray) -> np.ndarray:
+    def recur(layer: int, cell: Cell, kernel: np.ndarray, gates: np.ndarray) -> np.ndarray:
         before = states[:, layer].swapaxes(0, 1)
         from_input, from_output = (
             list(x.reshape(len(x), cell.gates, -1).swapaxes(0, 1))
-            for x in (gates, before[0] @ kernel)
+            for x in (gates, _multiply(before[0], kernel))
         )
         for part, state in enumerate(cell.step(from_input, from_output, list(before))):
             after[:, layer, part] = state
         return after[:, layer, 0]
 
     projected = (weights[:, None] @ trained.parameters[TABLE].take(columns, axis=0))[:, 0]
-    return trained.network.forward(trained.parameters, projected, recur), after
+    return trained.network.forward(trained.parameters, projected, recur, _multiply), after
 
 
 def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:

@@ -34,34 +34,37 @@ class Network:
     readout: int
 
     def forward(
-        self, parameters: Parameters, projected: Values, recur: Recur, dropout: Values = 1.0
+        self,
+        parameters: Parameters,
+        projected: Values,
+        recur: Recur,
+        multiply: Callable[[Values, Values], Values],
+        dropout: Values | None = None,
     ) -> Values:
         """The outputs for events, given the products of their input vectors and the table."""
         xp = projected.__array_namespace__()
 
         def dense(name: str, x: Values) -> Values:
-            return x @ parameters[f"{name}.kernel"] + parameters[f"{name}.bias"]
+            return multiply(x, parameters[f"{name}.kernel"]) + parameters[f"{name}.bias"]
 
         x = projected + parameters["input.bias"]
         if self.embedding:
             x -= x.mean(axis=-1, keepdims=True)
-            x *= ((x * x).mean(axis=-1, keepdims=True) + 1e-3) ** -0.5
+            x /= xp.sqrt((x * x).mean(axis=-1, keepdims=True) + 1e-3)
             # The gate lets an attribute's meaning depend on the activity and on other attributes.
             x *= 1 + tanh(1.5 * dense("mix", x))
         event = x
         for layer in range(self.layers):
             gates = dense(f"gates{layer}", x) if layer or self.embedding else x
             x = recur(layer, CELLS[self.cell], parameters[f"recurrent{layer}"], gates)
-        x = (xp.concat([x, event], axis=-1) if self.embedding else x) * dropout
+        if self.embedding:
+            x = xp.concat([x, event], axis=-1)
+        if dropout is not None:
+            x = x * dropout
         if self.readout:
             x = dense("readout", x)
             x = xp.where(x > 0, x, 0)
         return dense("output", x)
-
-    def run(self, parameters: Parameters, columns: Values, weights: Values, *rest: Any) -> Values:
-        from casecast.model.projection import project
-
-        return self.forward(parameters, project(parameters[TABLE], columns, weights), *rest)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -74,7 +77,7 @@ class Network:
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Those of the parameters, with the biases last."""
+        """Those of the parameters."""
         gates = CELLS[self.cell].gates * self.hidden
         dense = {f"gates{layer}": (self.hidden, gates) for layer in range(1, self.layers)}
         if self.embedding:

@@ -5,16 +5,14 @@ So the steps that it missed are made up at once when it is next needed, and the 
 plain AdamW, not of the "lazy" variant that skips them.
 """
 
-import math
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
-from casecast.model.network import TABLE, Network, Parameters
+from casecast.model.network import Parameters
 from casecast.model.recipe import Recipe
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -22,37 +20,70 @@ WARM_UP = 0.05
 _FADING = BETA1 / BETA2**0.5
 """The factor by which Adam's step shrinks in each step without a gradient."""
 
-Flat = Float[Array, " parameters"]
+Value = Float[Array, "*rows units"]
+Moments = Float[Array, "*rows 2 units"]
+"""Both in one array, since XLA compiles a kernel for each array that it writes."""
+Pace = Float[Array | np.ndarray, " 3"]
+"""The factors on a value and on its momentum, and epsilon, with Adam's bias correction in them."""
 Arrears = Float[Array | np.ndarray, "5 rows 1"]
-"""For each row: the factors on its value, moments and momentum, and the epsilon that applied."""
+"""For each row, the pace of all the steps that it missed, and the factors on its two moments."""
 
 
-class Learner(NamedTuple):
-    """Parameters and their two moments, in few arrays: XLA compiles a kernel for each."""
+class State(NamedTuple):
+    value: Value
+    moments: Moments
 
-    table: Float[Array, "rows 3 units"]
-    others: tuple[Flat, Flat, Flat]
-    steps: Int[Array, ""]
+
+Learner = dict[str, State]
 
 
 def start(parameters: Parameters) -> Learner:
-    table = np.pad(parameters[TABLE][:, None], ((0, 0), (0, 2), (0, 0)))
-    others = np.concatenate([value.ravel() for name, value in parameters.items() if name != TABLE])
-    moments = np.zeros_like(others), np.zeros_like(others)
-    return Learner(*jax.device_put((table, (others, *moments), np.int32(0))))
+    def unmoved(value: np.ndarray) -> State:
+        return State(value, np.zeros((*value.shape[:-1], 2, value.shape[-1]), np.float32))
+
+    return jax.device_put({name: unmoved(value) for name, value in parameters.items()})
 
 
-def name_parameters(network: Network, table: Array, others: Flat) -> Parameters:
-    shapes = {name: shape for name, shape in network.shapes.items() if name != TABLE}
-    pieces = jnp.split(others, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
-    named = zip(shapes.items(), pieces, strict=True)
-    return {TABLE: table} | {name: piece.reshape(shape) for (name, shape), piece in named}
+def update(state: State, gradient: Value, pace: Pace) -> State:
+    """One step of AdamW. Biases do not decay."""
+    gradient = gradient[..., None, :]
+    kept, added = _pair(BETA1, BETA2), _pair((1 - BETA1) * gradient, (1 - BETA2) * gradient**2)
+    moments = kept * state.moments + added
+    shrink, move, epsilon = pace
+    shrink = shrink if state.value.ndim > 1 else 1.0
+    return State(_moved(State(state.value, moments), shrink, move, epsilon), moments)
 
 
-def not_biases(network: Network) -> Bool[Array, " parameters"]:
-    shapes = [shape for name, shape in network.shapes.items() if name != TABLE]
-    matrices = sum(math.prod(shape) for shape in shapes if len(shape) > 1)
-    return jnp.arange(sum(map(math.prod, shapes))) < matrices
+def take_rows(table: State, rows: Int[Array | np.ndarray, " rows"], arrears: Arrears) -> State:
+    """Up to date. If they are all rows, as with a narrow table, none has missed a step."""
+    if len(rows) == len(table.value):
+        return table
+    taken = (array.at[rows].get(mode="clip", wrap_negative_indices=False) for array in table)
+    return catch_up(State(*taken), arrears)
+
+
+def put_rows(table: State, rows: Int[Array | np.ndarray, " rows"], new: State) -> State:
+    if len(rows) == len(table.value):
+        return new
+    pairs = zip(table, new, strict=True)
+    return State(
+        *(old.at[rows].set(n, mode="drop", wrap_negative_indices=False) for old, n in pairs)
+    )
+
+
+def catch_up(rows: State, arrears: Arrears) -> State:
+    shrink, move, epsilon, first, second = arrears
+    faded = _pair(first[..., None], second[..., None]) * rows.moments
+    return State(_moved(rows, shrink, move, epsilon), faded)
+
+
+def _moved(state: State, shrink: Array | float, move: Array, epsilon: Array) -> Value:
+    first, second = jnp.unstack(state.moments, axis=-2)
+    return shrink * state.value - move * first / (jnp.sqrt(second) + epsilon)
+
+
+def _pair(first: Array | float, second: Array | float) -> Moments:
+    return jnp.where(jnp.arange(2)[:, None] == 0, first, second)
 
 
 def learning_rates(recipe: Recipe, steps: int) -> Float[np.ndarray, " steps"]:
@@ -64,18 +95,22 @@ def learning_rates(recipe: Recipe, steps: int) -> Float[np.ndarray, " steps"]:
 
 
 class Ledger:
-    """Keeps track of the steps that each row of the table has missed."""
+    """Knows the pace of each step, and which steps each row of the table has missed."""
 
     def __init__(self, rows: int, rates: np.ndarray, weight_decay: float) -> None:
-        self._settled = np.zeros(rows + 1, np.int64)
-        shrink = np.maximum(1 - rates * weight_decay, EPSILON)
-        self._log_shrink = np.concatenate([[0], np.cumsum(np.log(shrink))])
         count = np.arange(1, len(rates) + 1)
-        moves = rates * np.sqrt(1 - BETA2**count) / (1 - BETA1**count)
+        correction = np.sqrt(1 - BETA2**count)
+        shrinks = np.maximum(1 - rates * weight_decay, EPSILON)
+        moves = rates * correction / (1 - BETA1**count)
+        self.paces = np.column_stack([shrinks, moves, EPSILON * correction]).astype(np.float32)
+        self._settled = np.zeros(rows + 1, np.int64)
+        self._log_shrink = np.concatenate([[0], np.cumsum(np.log(shrinks))])
         # How far momentum would carry a row that got no gradient from each step to the last.
         self._coasting = np.zeros(len(rates) + 1)
         for step in reversed(range(len(rates))):
-            self._coasting[step] = _FADING * (moves[step] + self._coasting[step + 1]) / shrink[step]
+            self._coasting[step] = (
+                _FADING * (moves[step] + self._coasting[step + 1]) / shrinks[step]
+            )
 
     def arrears(self, rows: Int[np.ndarray, " rows"], done: int) -> Arrears:
         """What brings `rows` up to date once `done` steps have been taken."""
@@ -85,24 +120,7 @@ class Ledger:
         move = shrink * self._coasting[since] - _FADING ** (done - since) * self._coasting[done]
         # Adam adds epsilon after its bias correction, taken here at the mean step of the move.
         epsilon = EPSILON * np.sqrt(1 - BETA2 ** (since + np.minimum(done - since + 1, 16) / 2))
-        return np.array([shrink, first, second, move, epsilon], np.float32)[..., None]
+        return np.array([shrink, move, epsilon, first, second], np.float32)[..., None]
 
     def settle(self, rows: Int[np.ndarray, " rows"], done: int) -> None:
         self._settled[rows] = done
-
-
-def catch_up(table: Float[Array, "rows 3 units"], arrears: Arrears) -> tuple[Array, Array, Array]:
-    """The rows' values and moments, brought up to date."""
-    value, first, second = jnp.unstack(table, axis=1)
-    value = arrears[0] * value - arrears[3] * first / (jnp.sqrt(second) + arrears[4])
-    return value, arrears[1] * first, arrears[2] * second
-
-
-def update(
-    state: tuple[Array, Array, Array], gradient: Array, count: Array, rate: Array, decay: Array
-) -> tuple[Array, Array, Array]:
-    """One step of AdamW on a value and its moments."""
-    value, *moments = state
-    adam = optax.ScaleByAdamState(count, *moments)
-    step, adam = optax.scale_by_adam(BETA1, BETA2, EPSILON).update(gradient, adam)
-    return value - rate * (step + decay * value), adam.mu, adam.nu

@@ -1,117 +1,86 @@
-"""Running a cell over the steps of padded lanes, each of which holds cases end to end."""
+"""Running a cell over a block, a step at a time, and its gradient."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
-from casecast.model.cells import Cell
+from casecast.model.cells import Cell, Parts
+from casecast.model.products import IN_BOUNDS, transposed
 
-State = Float[Array, "lanes state"]
 Kernel = Float[Array, "hidden gates"]
-Gates = Float[Array, "steps lanes gates"]
-Outputs = Float[Array, "steps lanes hidden"]
-States = Float[Array, "steps lanes state"]
-Starts = Bool[Array, "steps lanes"]
-Stack = Float[Array, "lanes depth state"]
-_Saved = tuple[Kernel, Gates, Gates, States, Starts]
+Gates = Float[Array, "places gates"]
+States = Float[Array, "places+homes state"]
+Parents = Int[Array, "steps lanes"]
+_Saved = tuple[Kernel, Gates, Gates, States, Parents]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
-def scan_lanes(cell: Cell, kernel: Kernel, gates: Gates, state: State, starts: Starts) -> States:
-    """The state after each event, for training. It is reset wherever a case starts."""
-    return _forward(cell, kernel, gates, state, starts)[0]
+def scan(cell: Cell, kernel: Kernel, gates: Gates, states: States, parents: Parents) -> States:
+    """`states` with its places filled in. `gates` is what the input adds to the gates."""
+    return _forward(cell, kernel, gates, states, parents)[0]
 
 
 def _forward(
-    cell: Cell, kernel: Kernel, gates: Gates, state: State, starts: Starts
+    cell: Cell, kernel: Kernel, gates: Gates, states: States, parents: Parents
 ) -> tuple[States, _Saved]:
-    def step(state: State, event: tuple[Array, Array]) -> tuple[State, tuple[Array, ...]]:
-        from_input, start = event
-        before = jnp.where(start[:, None], 0, state)
-        from_output = before[:, : len(kernel)] @ kernel
-        after = advance(cell, from_input, from_output, before)
-        return after, (after, from_output, before)
+    def advance(number: Array, carried: tuple[States, Gates]) -> tuple[States, Gates]:
+        states, products = carried
+        step = _Step(number, parents, len(kernel))
+        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.states, axis=1)
+        product = before[0] @ kernel
+        after = cell.step(step.read(gates), jnp.split(product, cell.gates, axis=1), before)
+        return step.write(states, after), step.write(products, [product])
 
-    _, (states, from_output, before) = _scan(step, state, (gates, starts))
-    return states, (kernel, gates, from_output, before, starts)
+    states, products = jax.lax.fori_loop(
+        0, len(parents), advance, (states, jax.lax.empty(gates.shape, gates.dtype))
+    )
+    return states, (kernel, gates, products, states, parents)
 
 
 def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gates, None, None]:
-    """Unlike JAX's own gradient of a scan, this takes the kernel's as one product at the end."""
-    kernel, gates, from_output, before, starts = saved
-    hidden = len(kernel)
-    # Without the barrier, XLA would transpose the kernel again in every step.
-    transposed = jax.lax.optimization_barrier(kernel.T)
+    """Unlike JAX's own gradient of a loop, this takes the kernel's as one product at the end."""
+    kernel, gates, products, states, parents = saved
+    hidden, back = len(kernel), transposed(kernel)
 
-    def step(d_state: State, event: tuple[Array, ...]) -> tuple[State, tuple[Array, Array]]:
-        *arguments, start, d_after = event
-        d_input, d_output, d_before = jax.vjp(partial(advance, cell), *arguments)[1](
-            d_state + d_after
+    def retreat(done: Array, carried: tuple[States, Gates, Gates]) -> tuple[States, Gates, Gates]:
+        d_states, gates, products = carried
+        step = _Step(len(parents) - 1 - done, parents, hidden)
+        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.states, axis=1)
+        _, pull_back = jax.vjp(cell.step, step.read(gates), step.read(products), before)
+        d_gate, d_product, d_before = pull_back(step.read(d_states))
+        d_before[0] += jnp.hstack(d_product) @ back
+        d_states = d_states.at[step.parents].add(jnp.hstack(d_before), **IN_BOUNDS)
+        return d_states, step.write(gates, d_gate), step.write(products, d_product)
+
+    # A step's gradients take the place of its values, which are not needed again.
+    _, d_gates, d_products = jax.lax.fori_loop(
+        0, len(parents), retreat, (d_states, gates, products)
+    )
+    outputs = states.at[parents.ravel()].get(**IN_BOUNDS)[:, :hidden]
+    return transposed(outputs) @ d_products, d_gates, None, None
+
+
+scan.defvjp(_forward, _backward)
+
+
+class _Step:
+    """One step's rows in arrays that have a row for each place."""
+
+    def __init__(self, number: Array, parents: Parents, hidden: int) -> None:
+        self.parents = parents.at[number].get(**IN_BOUNDS)
+        self._first, self._shape = number * len(self.parents), (len(self.parents), hidden)
+
+    def read(self, array: Array) -> Parts:
+        """Part by part: XLA does not vectorise a cell that splits one slice."""
+        corners = ((self._first, column) for column in range(0, array.shape[1], self._shape[1]))
+        return [
+            jax.lax.dynamic_slice(array, corner, self._shape, allow_negative_indices=False)
+            for corner in corners
+        ]
+
+    def write(self, array: Array, parts: Parts) -> Array:
+        return jax.lax.dynamic_update_slice(
+            array, jnp.hstack(parts), (self._first, 0), allow_negative_indices=False
         )
-        d_before += jnp.pad(d_output @ transposed, ((0, 0), (0, d_before.shape[1] - hidden)))
-        return jnp.where(start[:, None], 0, d_before), (d_input, d_output)
-
-    events = (gates, from_output, before, starts, d_states)
-    _, (d_gates, d_outputs) = _scan(step, jnp.zeros_like(before[0]), events, reverse=True)
-    outputs = before[..., :hidden].reshape(-1, hidden)
-    d_kernel = jax.lax.optimization_barrier(outputs.T) @ d_outputs.reshape(len(outputs), -1)
-    return d_kernel, d_gates, None, None
-
-
-scan_lanes.defvjp(_forward, _backward)
-
-
-def scan_tree(
-    cell: Cell, kernel: Kernel, gates: Gates, stack: Stack, lengths: Int[Array, "steps lanes"]
-) -> tuple[States, Stack]:
-    """The state after each event, for prediction, where a case may branch off the one before it.
-
-    A lane's stack holds its latest state for each prefix length. Row 0, the empty prefix, stays
-    zero; the last row serves all longer prefixes.
-    """
-    lanes, deepest = jnp.arange(len(stack)), stack.shape[1] - 1
-
-    def step(stack: Stack, event: tuple[Array, Array]) -> tuple[Stack, State]:
-        from_input, length = event
-        before = stack.at[lanes, jnp.minimum(length - 1, deepest)].get(mode="promise_in_bounds")
-        after = advance(cell, from_input, before[:, : len(kernel)] @ kernel, before)
-        row = stack.at[lanes, jnp.minimum(length, deepest)]
-        return row.set(after, mode="promise_in_bounds", unique_indices=True), after
-
-    stack, states = _scan(step, stack, (gates, lengths))
-    return states, stack
-
-
-def _scan(
-    step: Callable[[Array, Any], tuple[Array, Any]],
-    start: Array,
-    events: Any,
-    reverse: bool = False,
-) -> tuple[Array, Any]:
-    """`lax.scan`, with each step's slice of `events` taken one step ahead.
-
-    XLA would fuse the slicing into the cell, and on a CPU such a loop is not vectorised.
-    """
-    steps = len(jax.tree.leaves(events)[0])
-
-    def take(number: Array | int) -> Any:
-        return jax.tree.map(lambda x: jax.lax.dynamic_index_in_dim(x, number, 0, False), events)
-
-    def ahead(carried: tuple[Array, Any], following: Array) -> tuple[tuple[Array, Any], Any]:
-        state, result = step(*carried)
-        return (state, take(following)), result
-
-    following = jnp.asarray(np.clip(np.arange(steps) + (-1 if reverse else 1), 0, steps - 1))
-    first = take(steps - 1 if reverse else 0)
-    (end, _), results = jax.lax.scan(ahead, (start, first), following, reverse=reverse)
-    return end, results
-
-
-def advance(cell: Cell, from_input: Array, from_output: Array, state: Array) -> Array:
-    arrays = (from_input, cell.gates), (from_output, cell.gates), (state, cell.states)
-    return jnp.concatenate(cell.step(*(jnp.split(*each, axis=-1) for each in arrays)), axis=-1)

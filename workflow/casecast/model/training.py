@@ -8,16 +8,14 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, Float
 
 from casecast.model import optimiser
 from casecast.model.batches import Batch, Batches
-from casecast.model.cells import Cell
-from casecast.model.network import Network, Parameters, TrainedNetwork, initialise
-from casecast.model.optimiser import Arrears, Learner
+from casecast.model.module import Homes, empty_homes, run
+from casecast.model.network import TABLE, Network, Parameters, TrainedNetwork, initialise
+from casecast.model.optimiser import Arrears, Learner, Pace
 from casecast.model.recipe import Recipe
-from casecast.model.recurrence import State, scan_lanes
 from casecast.model.validation import Validator, calibrate
 
 QUESTION_WEIGHT = 0.2
@@ -47,23 +45,19 @@ def train(
     rates = optimiser.learning_rates(recipe, len(batches))
     ledger = optimiser.Ledger(network.width, rates, recipe.weight_decay)
     learner = optimiser.start(initialise(network, random, batches.examples.answers))
+    homes = empty_homes(network, batches.homes)
     checks = {-(-len(batches) * n // recipe.validations) for n in range(1, recipe.validations + 1)}
     every_row = np.arange(network.width, dtype=np.int32)
-    states, history, best_merit, waited = None, [], -np.inf, 0
+    history, best_merit, waited = [], -np.inf, 0
 
     for done, batch in enumerate(batches):
-        if states is None:
-            shape = (batch.starts.shape[1], network.state_size)
-            states = jax.device_put([np.zeros(shape, np.float32)] * network.layers)
-        settings = np.array([rates[done], recipe.weight_decay, recipe.batch_size], np.float32)
-        arrears = ledger.arrears(batch.rows, done)
-        learner, states = _step(network, learner, states, batch, arrears, settings)
+        pace, arrears = ledger.paces[done], ledger.arrears(batch.rows, done)
+        learner, homes = _step(network, recipe.batch_size, learner, homes, batch, pace, arrears)
         ledger.settle(batch.rows, done + 1)
         if done + 1 not in checks:
             continue
 
-        parameters = _snapshot(network, learner, ledger.arrears(every_row, done + 1))
-        trained = TrainedNetwork(network, parameters)
+        trained = TrainedNetwork(network, _snapshot(learner, ledger.arrears(every_row, done + 1)))
         verdict = validate(trained)
         history.append((time.time(), verdict.accuracy))
         merit = -verdict.calibration()[1] if recipe.probabilistic else verdict.accuracy
@@ -81,56 +75,42 @@ def train(
 
 
 def loss(
-    parameters: Parameters, network: Network, states: list[State], batch: Batch
-) -> tuple[Float[Array, ""], list[State]]:
-    """The summed loss of a batch's prefixes, and the states that its lanes end in."""
-    states = list(states)
-
-    def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
-        after = scan_lanes(cell, kernel, gates, states[layer], batch.starts)
-        states[layer] = after[-1]
-        return after[..., : len(kernel)]
-
-    dropout = 1.0 if batch.dropout is None else batch.dropout
-    outputs = network.run(parameters, batch.columns, batch.weights, recur, dropout)
-    log_probabilities = jax.nn.log_softmax(outputs[..., : network.classes])
-    total = -jnp.sum(log_probabilities * jax.nn.one_hot(batch.labels, network.classes))
+    parameters: Parameters, network: Network, homes: Homes, batch: Batch
+) -> tuple[Float[Array, ""], Homes]:
+    """The summed loss of a batch's prefixes, and the states that it leaves to the next."""
+    outputs, homes = run(network, parameters, homes, batch.block, batch.dropout)
+    log_probabilities = jax.nn.log_softmax(outputs[:, : network.classes])
+    total = -jnp.sum(log_probabilities * batch.counts)
     if batch.waits is not None:
         total -= jnp.sum(jnp.log(jnp.sum(jnp.exp(log_probabilities) * batch.waits, axis=-1) + 1e-6))
     if batch.answers is not None:
-        errors = optax.sigmoid_binary_cross_entropy(outputs[..., network.classes :], batch.answers)
+        errors = -jax.nn.log_sigmoid((2.0 * batch.answers - 1) * outputs[:, network.classes :])
         # Unscored prefixes answer too, and must not drown the next activity where they are many.
-        weight = QUESTION_WEIGHT * jnp.mean(batch.labels >= 0)
+        weight = QUESTION_WEIGHT * jnp.sum(batch.counts) / len(batch.counts)
         total += weight * jnp.sum(errors * (batch.answers >= 0))
-    return total, states
+    return total, homes
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=(2, 3))
 def _step(
     network: Network,
+    batch_size: int,
     learner: Learner,
-    states: list[State],
+    homes: Homes,
     batch: Batch,
+    pace: Pace,
     arrears: Arrears,
-    settings: Float[Array, " 3"],
-) -> tuple[Learner, list[State]]:
-    rate, weight_decay, batch_size = settings
-    rows = learner.table.at[batch.rows]
-    table = optimiser.catch_up(rows.get(mode="clip"), arrears)
-
-    def mean_loss(table: Array, others: Array) -> tuple[Array, list[State]]:
-        parameters = optimiser.name_parameters(network, table, others)
-        total, ends = loss(parameters, network, states, batch)
-        return total / batch_size, ends
-
-    gradients, ends = jax.grad(mean_loss, (0, 1), has_aux=True)(table[0], learner.others[0])
-    count, others_decay = learner.steps, weight_decay * optimiser.not_biases(network)
-    table = optimiser.update(table, gradients[0], count, rate, weight_decay)
-    others = optimiser.update(learner.others, gradients[1], count, rate, others_decay)
-    return Learner(rows.set(jnp.stack(table, axis=1), mode="drop"), others, count + 1), ends
+) -> tuple[Learner, Homes]:
+    table = learner[TABLE]
+    used = learner | {TABLE: optimiser.take_rows(table, batch.rows, arrears)}
+    parameters = {name: state.value for name, state in used.items()}
+    gradients, homes = jax.grad(loss, has_aux=True)(parameters, network, homes, batch)
+    used = {name: optimiser.update(used[name], gradients[name] / batch_size, pace) for name in used}
+    return used | {TABLE: optimiser.put_rows(table, batch.rows, used[TABLE])}, homes
 
 
-@partial(jax.jit, static_argnums=0)
-def _snapshot(network: Network, learner: Learner, arrears: Arrears) -> Parameters:
-    table = optimiser.catch_up(learner.table, arrears)[0]
-    return optimiser.name_parameters(network, table, learner.others[0])
+@jax.jit
+def _snapshot(learner: Learner, arrears: Arrears) -> Parameters:
+    """A copy of the parameters, since the next step overwrites them."""
+    current = learner | {TABLE: optimiser.catch_up(learner[TABLE], arrears)}
+    return {name: jnp.copy(state.value) for name, state in current.items()}

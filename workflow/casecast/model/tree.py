@@ -4,38 +4,30 @@ Sorted, the cases are a depth-first walk of their prefix tree: each needs only t
 point where it parts from the one before. The walk is cut into lanes that run side by side.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from jaxtyping import Int
 
+from casecast.model.blocks import PADDING, Layout
 from casecast.model.cases import Cases, ranges
 
 DEPTH = 32
 """Prefixes up to this length are shared. Longer ones are seldom equal."""
-
-
-@dataclass(frozen=True)
-class Walk:
-    rows: Int[np.ndarray, "steps lanes"]
-    """The event that each lane takes in at each step."""
-    places: Int[np.ndarray, " events"]
-    """Where in the flattened `rows` each event's prefix is computed; -1 if it is not."""
+STEPS = 16
 
 
 class Tree:
     def __init__(self, cases: Cases) -> None:
-        self._events = len(cases.lengths)
+        self._cases = cases
         starts, sizes = cases.starts, cases.sizes
         depth = min(DEPTH, sizes.max())
         inside = np.arange(depth) < sizes[:, None]
         keys = np.zeros(inside.shape, np.uint64)
-        keys[inside] = _fingerprints(cases)[cases.lengths <= depth]
+        keys[inside] = cases.fingerprints()[cases.lengths <= depth]
         self._order = np.lexsort(keys.T[::-1])
         self._keys, self._starts, self._sizes = (a[self._order] for a in (keys, starts, sizes))
 
-    def walk(self, lanes: int, chosen: np.ndarray | None = None) -> Walk:
-        """The walk over all cases, or over those marked in `chosen`."""
+    def walk(self, lanes: int, chosen: np.ndarray | None = None) -> Layout:
+        """The walk over all cases, or over those marked in `chosen`. The others' places are -1."""
         taken = slice(None) if chosen is None else chosen[self._order]
         keys, starts, sizes = self._keys[taken], self._starts[taken], self._sizes[taken]
         shared = np.zeros_like(sizes)
@@ -49,25 +41,16 @@ class Tree:
         before = np.cumsum(new) - new
         steps = ranges(before - before[firsts][lane], new)
         computed = ranges(starts + shared, new)
-        # Padding repeats an event that starts a case, and its result is not read.
-        rows = np.zeros((steps.max() + 1, lanes), np.int32)
-        places = np.full(self._events, -1)
+        events = np.full((steps.max() // STEPS + 1, STEPS, lanes), PADDING, np.int32)
+        places = np.full(len(self._cases.lengths), -1)
         places[computed] = steps * lanes + np.repeat(lane, new)
-        rows.flat[places[computed]] = computed
+        events.flat[places[computed]] = computed
         for step in range(shared.max()):
             borrows = shared > step
             lender = np.maximum.accumulate(np.where(borrows, 0, np.arange(len(sizes))))
             places[starts[borrows] + step] = places[starts[lender[borrows]] + step]
-        return Walk(rows, places)
-
-
-def _fingerprints(cases: Cases) -> Int[np.ndarray, " events"]:
-    """A 64-bit hash of each input vector, never 0, which marks the end of a case."""
-    hashes = np.zeros(len(cases.lengths), np.uint64)
-    for slot in (*cases.columns.T, *cases.weights.view(np.int32).T):
-        hashes = (hashes + slot.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    return hashes | np.uint64(1)
+        # Walking depth first, a lane needs only its latest state of each length.
+        return Layout(self._cases, events, places, DEPTH + 1)
 
 
 def _cut(sizes: np.ndarray, shared: np.ndarray, lanes: int) -> Int[np.ndarray, " used"]:

@@ -49,16 +49,16 @@ class Validator:
         self._whole = self._tree.walk(lane_count())
 
     def __call__(self, trained: TrainedNetwork, sampled: bool = True) -> Verdict:
-        examples, walk = self._examples, self._whole
+        examples, layout = self._examples, self._whole
         if self._limit and sampled:
             counts = np.add.reduceat(examples.scored, examples.starts, dtype=int)
             order = self._random.permutation(len(counts))
             chosen = np.zeros(len(counts), bool)
             chosen[order] = np.cumsum(counts[order]) - counts[order] < self._limit
-            walk = self._tree.walk(lane_count(), chosen)
-        rows = np.flatnonzero(examples.scored & (walk.places >= 0))
-        outputs = logits(trained, examples, rows, walk)
-        return Verdict(outputs[:, : trained.network.classes], examples.labels[rows])
+            layout = self._tree.walk(lane_count(), chosen)
+        events = np.flatnonzero(examples.scored & (layout.places >= 0))
+        outputs = logits(trained, layout, events)
+        return Verdict(outputs[:, : trained.network.classes], examples.labels[events])
 
 
 def calibrate(trained: TrainedNetwork, verdict: Verdict) -> TrainedNetwork:

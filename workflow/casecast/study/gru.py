@@ -14,10 +14,11 @@ from casecast.model.batches import Batches
 from casecast.model.cases import Examples
 from casecast.model.devices import CompileClock, find_device
 from casecast.model.eager import log_softmax
-from casecast.model.inference import logits
+from casecast.model.inference import lane_count, logits
 from casecast.model.network import Network, TrainedNetwork, rounded
 from casecast.model.recipe import PAPER, Recipe, tuned
 from casecast.model.training import Progress, Training, train
+from casecast.model.tree import Tree
 from casecast.model.validation import Validator
 from casecast.settings import Learning
 from casecast.study.fit import Fit
@@ -96,6 +97,6 @@ def fit_network(
 
 def predict(trained: TrainedNetwork, part: Part) -> Float[np.ndarray, "prefixes classes"]:
     """The probability of each class after each scored prefix."""
-    trained = TrainedNetwork(trained.network, jax.device_put(trained.parameters))
-    outputs = logits(trained, Examples(**vars(part)), np.flatnonzero(part.scored))
+    layout = Tree(Examples(**vars(part))).walk(lane_count())
+    outputs = logits(trained, layout, np.flatnonzero(part.scored))
     return np.exp(log_softmax(outputs[:, : trained.network.classes]))
