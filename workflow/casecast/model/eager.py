@@ -87,6 +87,11 @@ def _step(
     return trained.network.forward(trained.parameters, projected, recur, _multiply), after
 
 
+def _multiply(rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Kernels have double precision, or a row's rounding would depend on the number of rows."""
+    return (rows @ kernel).astype(np.float32)
+
+
 def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
     """Blocks of rows: the first events of cases, then the second events, and so on."""
     rows = rows[np.argsort(lengths[rows], kind="stable")]

@@ -39,9 +39,10 @@ Learner = dict[str, State]
 
 def start(parameters: Parameters) -> Learner:
     def unmoved(value: np.ndarray) -> State:
-        return State(value, np.zeros((*value.shape[:-1], 2, value.shape[-1]), np.float32))
+        moments = np.zeros((*value.shape[:-1], 2, value.shape[-1]), np.float32)
+        return State(*jax.device_put((value, moments)))
 
-    return jax.device_put({name: unmoved(value) for name, value in parameters.items()})
+    return {name: unmoved(value) for name, value in parameters.items()}
 
 
 def update(state: State, gradient: Value, pace: Pace) -> State:
