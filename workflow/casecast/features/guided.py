@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import sparse
+from scipy import optimize, sparse
 
 from casecast.features.clusters import root_probabilities
-from casecast.features.lbfgs import minimise
 from casecast.features.xmeans import Centres, Labels, Points, kmeans
 
 GROUPS = 10
@@ -21,6 +20,7 @@ EVIDENCE = 2.0
 
 Without it, values that foretell nothing would be clustered by the accidents of the groups.
 """
+_SOLVER = {"maxiter": 40, "ftol": 1e-5, "maxcor": 5}
 _CELLS = 200_000
 """Regressions are fitted side by side while their arrays have at most this many cells."""
 _SAMPLE = 20_000
@@ -110,17 +110,19 @@ def regress(
     # Common and rare values differ in curvature a thousandfold; in these units they are alike.
     units = (times(columns, totals) * shares * (1 - shares) + PENALTY) ** -0.5
 
-    def loss(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
         change = steps.reshape(prior.shape) * units
         logits = times(rows, weights := prior + change)
         highest = logits.max(axis=1, keepdims=True)
         odds = np.exp(logits - highest)
         norms = odds.sum(axis=1, keepdims=True)
-        spread = np.vecdot(totals, np.log(norms) + highest)[:, 0]
-        by_follower = PENALTY / 2 * np.vecdot(change, change) - np.vecdot(observed, weights)
+        fit = np.vdot(totals, np.log(norms) + highest) - np.vdot(observed, weights)
         odds *= totals / norms
         slope = times(columns, odds) - observed + PENALTY * change
-        return spread + by_follower.sum(axis=1), (slope * units).reshape(groups, -1)
+        return fit + PENALTY / 2 * np.vdot(change, change), (slope * units).ravel()
 
-    steps = minimise(loss, np.zeros((groups, prior[0].size)))
+    # The regressions are solved as one, since SciPy's overhead is most of a small one's time.
+    steps = optimize.minimize(
+        loss, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=_SOLVER
+    ).x
     return (prior + steps.reshape(prior.shape) * units).transpose(0, 2, 1)
