@@ -24,7 +24,10 @@ def project(table: Table, columns: Columns, weights: Weights) -> Projected:
         return total + weight[:, None] * table.at[column].get(**IN_BOUNDS), None
 
     zeros = jnp.zeros((columns.shape[1], table.shape[1]))
-    return jax.lax.scan(add, zeros, (columns, weights), unroll=4)[0]
+    # Long rows are summed in few passes. Short ones feed several operations, and XLA would repeat
+    # an unrolled sum for each.
+    at_once = max(table.shape[1] // 64, 4)
+    return jax.lax.scan(add, zeros, (columns, weights), unroll=at_once)[0]
 
 
 def _project_backward(
