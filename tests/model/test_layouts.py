@@ -52,6 +52,11 @@ def test_blocks_stand_for_as_many_events_however_alike_the_cases_are():
     assert len(set(layout.places)) == 4 * 20
 
 
+def test_long_equal_cases_do_not_shrink_the_blocks():
+    layout = Packer(cases_of([[0, 1] * 30] * 400), 240, True, np.random.default_rng(0)).epoch()
+    assert 100 <= len(layout) <= 115
+
+
 @given(SEQUENCES, st.integers(1, 5))
 def test_walking_the_tree_reaches_every_prefix(sequences, lanes):
     sequences = sequences + sequences[:3]

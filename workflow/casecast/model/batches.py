@@ -39,6 +39,7 @@ class Batches:
     ) -> None:
         self.examples, self._network = examples, network
         self._noise = Noise(examples, slot_fields, network, recipe, random)
+        # Only counts add up where prefixes share a place, and noise makes equal ones differ.
         share = self._noise.silent and examples.answers is None and examples.waits is None
         packer = Packer(examples, recipe.batch_size / examples.scored.mean(), share, random)
         self._epochs = [packer.epoch() for _ in range(recipe.epochs)]
@@ -47,43 +48,35 @@ class Batches:
         self._most_rows = rounded(max(len(self._used(examples.columns[at])) for at in blocks))
 
     def __len__(self) -> int:
-        return sum(len(layout.events) for layout in self._epochs)
+        return sum(map(len, self._epochs))
 
     def __iter__(self) -> Iterator[Batch]:
         for layout in self._epochs:
             blind = self._noise.blind()
-            for number, (block, counts) in enumerate(
-                zip(layout, self._counts(layout), strict=True)
-            ):
-                events = layout.events[number]
-                real = layout.places[events] == number * layout.size + np.arange(layout.size)
+            each = zip(layout, layout.events, layout.filled(), self._counts(layout), strict=True)
+            for block, events, filled, counts in each:
                 rows, columns = self._renumber(block.columns)
                 weights = block.weights * self._noise.shown(block.columns, blind[events])
                 block = block._replace(columns=columns, weights=weights)
-                dropout = self._noise.dropout(layout.size)
-                yield Batch(rows, block, counts, *self._extras(events, real), dropout)
+                extras = self._answers_and_waits(events, filled)
+                yield Batch(rows, block, counts, *extras, self._noise.dropout(layout.size))
 
     def _counts(self, layout: Layout) -> Iterator[np.ndarray]:
         classes, labels = self._network.classes, self.examples.labels
-        learned = self.examples.scored & (labels >= 0)
-        cells, size = (
-            np.sort(layout.places[learned] * np.int64(classes) + labels[learned]),
-            layout.size * classes,
-        )
-        for some in np.split(
-            cells, np.searchsorted(cells, size * np.arange(1, len(layout.events)))
-        ):
+        learned, size = self.examples.scored & (labels >= 0), layout.size * classes
+        cells = np.sort(layout.places[learned] * np.int64(classes) + labels[learned])
+        for some in np.split(cells, np.searchsorted(cells, size * np.arange(1, len(layout)))):
             yield np.bincount(some % size, minlength=size).astype(np.float32).reshape(-1, classes)
 
-    def _extras(
-        self, events: np.ndarray, real: np.ndarray
+    def _answers_and_waits(
+        self, events: np.ndarray, filled: np.ndarray
     ) -> tuple[np.ndarray | None, np.ndarray | None]:
         answers = waits = None
         if self.examples.answers is not None:
-            answers = np.where(real[:, None], self.examples.answers[events], np.int8(-1))
+            answers = np.where(filled[:, None], self.examples.answers[events], np.int8(-1))
         if self.examples.waits is not None:
             rows, chances = self.examples.waits
-            waits = chances[rows[events] * real]
+            waits = chances[rows[events] * filled]
         return answers, waits
 
     def _used(self, columns: np.ndarray) -> np.ndarray:

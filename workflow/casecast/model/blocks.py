@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from casecast.model.cases import Cases
 
@@ -49,6 +49,13 @@ class Layout:
         self._keeps = np.tile(self.size + np.arange(self.homes, dtype=np.int32), (blocks, 1))
         waiting = parents[(within < 0) & (lengths > 1)]
         self._keeps[waiting // self.size, homes[waiting]] = waiting % self.size
+
+    def filled(self) -> Bool[np.ndarray, "blocks places"]:
+        """The places that are not padding."""
+        return self.places[self.events] == np.arange(self.events.size).reshape(self.events.shape)
+
+    def __len__(self) -> int:
+        return len(self.events)
 
     def __iter__(self) -> Iterator[Block]:
         for events, parents, keeps in zip(self.events, self._parents, self._keeps, strict=True):

@@ -47,7 +47,10 @@ class Packer:
         order = self._random.permutation(len(self._cases.starts))
         events = ranges(self._cases.starts[order], self._cases.sizes[order])
         blocks = (np.arange(len(events)) // self._size).astype(np.uint64)
-        return len(np.unique(self._cases.fingerprints()[events] + blocks)) / len(events)
+        # A longer prefix may come after a cut, where nothing is shared.
+        short = self._cases.lengths[events] < SHORTEST_LANE
+        distinct = np.unique((self._cases.fingerprints()[events] + blocks)[short])
+        return (len(distinct) + np.count_nonzero(~short)) / len(events)
 
     def epoch(self) -> Layout:
         starts, sizes = self._cases.starts, self._cases.sizes
@@ -57,7 +60,7 @@ class Packer:
         blocks: list[list[int]] = []
         owed = 0.0
         while queue:
-            block, owed = _Block(self._steps, self._lanes, self._prefixes), owed + self._size
+            block, owed = _Draft(self._steps, self._lanes, self._prefixes), owed + self._size
             block.fill(queue, owed)
             owed -= len(block.events)
             places[block.events] = np.add(block.places, len(blocks) * self._steps * self._lanes)
@@ -66,7 +69,7 @@ class Packer:
         return Layout(self._cases, events, places, depth=1)
 
 
-class _Block:
+class _Draft:
     """A block that is being filled."""
 
     def __init__(self, steps: int, lanes: int, prefixes: list[int] | None) -> None:

@@ -33,9 +33,8 @@ def _forward(
         after = cell.step(step.read(gates), jnp.split(product, cell.gates, axis=1), before)
         return step.write(states, after), step.write(products, [product])
 
-    states, products = jax.lax.fori_loop(
-        0, len(parents), advance, (states, jax.lax.empty(gates.shape, gates.dtype))
-    )
+    products = jnp.zeros_like(gates)
+    states, products = jax.lax.fori_loop(0, len(parents), advance, (states, products))
     return states, (kernel, gates, products, states, parents)
 
 
@@ -55,9 +54,8 @@ def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gate
         return d_states, step.write(gates, d_gate), step.write(products, d_product)
 
     # A step's gradients take the place of its values, which are not needed again.
-    _, d_gates, d_products = jax.lax.fori_loop(
-        0, len(parents), retreat, (d_states, gates, products)
-    )
+    start = d_states, gates, products
+    _, d_gates, d_products = jax.lax.fori_loop(0, len(parents), retreat, start)
     outputs = states.at[parents.ravel()].get(**IN_BOUNDS)[:, :hidden]
     return transposed(outputs) @ d_products, d_gates, None, None
 
