@@ -64,7 +64,8 @@ def _settle_in(folder: str, cores: list[int]) -> None:
     # Matplotlib lists the fonts once for a machine, so that cache stays.
     os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache" / "matplotlib"))
     os.environ.update(dict.fromkeys(_THREADS, "1"), XDG_CACHE_HOME=f"{folder}/cache")
-    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
+    for name in ("JAX_COMPILATION_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):
+        os.environ.pop(name, None)
 
 
 def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:

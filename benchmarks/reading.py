@@ -19,7 +19,12 @@ def tasks(setup: Setup) -> Iterator[Task]:
 def _read(path: str, tool: str) -> list[Row]:
     read = _reader(tool)
     imported = _peak_mb()
-    events, seconds = timed(read, path)
+    try:
+        events, seconds = timed(read, path)
+    except Exception as error:
+        if tool == "casecast":
+            raise
+        return [{"work": "read", "tool": tool, "fails with": type(error).__name__}]
     memory = {"peak MB": _peak_mb(), "of which imports": imported}
     return [{"work": "read", "tool": tool, "seconds": seconds, **memory, "events": len(events)}]
 

@@ -41,26 +41,22 @@ def _help() -> list[Row]:
 
 def _cold(folder: Path) -> list[Row]:
     words = ["predict", folder / "model", folder / "0.parquet", "-o", "forecast.csv"]
-    return [
-        {"work": f"predict one case, {nth} command"} | command(*words)
-        for nth in ("first", "second")
-    ]
+    return [{"work": "predict one case, cold"} | command(*words)]
 
 
 def _warm(folder: Path) -> list[Row]:
     import polars as pl
 
     import casecast
-    from casecast.model.devices import CompileClock
 
     model = casecast.load(folder / "model")
     cases = [pl.read_parquet(folder / f"{number}.parquet") for number in range(CASES)]
     model.predict(cases[0])
-    rows = []
-    for size, logs in {"one case": cases, f"{CASES} cases": [pl.concat(cases)]}.items():
-        clock = CompileClock()
-        with clock.running():
-            seconds = median(timed(model.predict, log)[1] for log in logs)
-        figures = {"seconds": seconds, "of which compiling": clock.between(0, float("inf"))}
-        rows.append({"work": f"predict {size}, warm", "tool": "casecast"} | figures)
-    return rows
+    return [
+        {
+            "work": f"predict {size}, warm",
+            "tool": "casecast",
+            "seconds": median(timed(model.predict, log)[1] for log in logs),
+        }
+        for size, logs in {"one case": cases, f"{CASES} cases": [pl.concat(cases)]}.items()
+    ]

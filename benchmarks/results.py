@@ -40,7 +40,7 @@ class Results:
         for (log, _), tools in repeats.items():
             medians = {tool: _medians(rows) for tool, rows in tools.items()}
             for tool, line in medians.items():
-                if tool != "casecast" and "casecast" in medians:
+                if tool != "casecast" and "casecast" in medians and "seconds" in line:
                     line["ratio"] = line["seconds"] / medians["casecast"]["seconds"]
                 lines.append({"log": log} | line)
         return _markdown(lines) if lines else "Nothing was measured."

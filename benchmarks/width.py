@@ -1,27 +1,38 @@
-"""Every command and Python call, with default settings, on logs other than the paper's."""
+"""Every command and Python call, with default settings, on logs that nothing was sped up for."""
 
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Row, Setup, Task, command, jobs, timed
+from benchmarks.harness import Row, Setup, Task, command, in_fresh_process, jobs, timed
 from benchmarks.logs import DEMO
 from benchmarks.overhead import CORES, run_study
 
 LOGS = {
     "Production": "Production.csv.gz",
-    "Sepsis": "Sepsis.xes.gz",
-    "Helpdesk": "Helpdesk.csv.gz",
-    "RoadTraffic": "Road_Traffic_Fines.xes.gz",
+    "Repair": "xes/pm4py/03_repairExample.xes.gz",
+    "BPIC14": "BPIC14_sequences.csv.gz",
 }
 
 
 def tasks(setup: Setup) -> Iterator[Task]:
     paths = {log: setup.folder / file for log, file in setup.chosen(LOGS).items()}
     for log, path in ({"demo": DEMO} if setup.tiny else paths).items():
+        if log == "BPIC14":
+            sequences, path = path, setup.scratch / "BPIC14.csv"
+            in_fresh_process(partial(_unfold, sequences, path), setup.cores)
         yield Task(log, "commands", partial(_commands, path, setup))
         yield Task(log, "Python", partial(_python, path, setup))
         yield Task(log, "run", partial(_run, path, setup), CORES)
+
+
+def _unfold(sequences: Path, log: Path) -> None:
+    """The paper's authors exported a row for each case, with its activities as `#.A..B.#`."""
+    import polars as pl
+
+    activities = pl.col("EventTypeString").str.strip_chars("#.").str.split("..")
+    cases = pl.read_csv(sequences, separator=";").select(case="Name", activity=activities)
+    cases.explode("activity").write_csv(log)
 
 
 def _commands(path: Path, setup: Setup) -> list[Row]:
