@@ -9,7 +9,7 @@ import polars as pl
 from rich.console import Console
 from rich.progress import Progress, TaskID
 
-from casecast.logs.table import counted, quoted
+from casecast.messages import counted, quoted
 
 if TYPE_CHECKING:
     from casecast.predictor.manifest import Figure

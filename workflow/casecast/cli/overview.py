@@ -11,7 +11,7 @@ from rich.text import Text
 from casecast.logs.event_log import EventLog
 from casecast.logs.running import EndRule
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
-from casecast.logs.table import counted, quoted
+from casecast.messages import counted, quoted
 
 _SHOWN = 5
 _LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)

@@ -9,7 +9,7 @@ from casecast.errors import CasecastError
 from casecast.features.leaks import Leaks
 from casecast.logs.columns import matching, no_such_column
 from casecast.logs.schema import ACTIVITY, STANDARD
-from casecast.logs.table import quoted
+from casecast.messages import quoted
 from casecast.settings import Selection
 
 _SCHEMA = pl.Schema(

@@ -16,7 +16,7 @@ from casecast.logs.event_log import Kind, Layout
 from casecast.logs.event_times import EventTimes
 from casecast.logs.ordering import Order
 from casecast.logs.schema import STANDARD
-from casecast.logs.table import Table, counted, distinct_names, quoted
+from casecast.logs.table import Table, distinct_names
 from casecast.logs.times import AmbiguousDatesError, clock_of, looks_dated, read_clock, to_utc
 from casecast.logs.values import (
     Decimal,
@@ -29,6 +29,7 @@ from casecast.logs.values import (
     to_numbers,
     without_blanks,
 )
+from casecast.messages import counted, quoted
 
 _NAMES_A_THING = re.compile(
     r"(^|:)org:|(^|[\W_])(id|code|key|resource|user|group|role|team|zip|postcode)$", re.IGNORECASE

@@ -9,7 +9,7 @@ from functools import lru_cache
 from casecast.errors import CasecastError
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
-from casecast.logs.table import quoted
+from casecast.messages import quoted
 from casecast.settings import Reading
 
 # Tiers of usual names, surest first. Two columns in the first tier that has any are ambiguous.

@@ -21,7 +21,8 @@ from casecast.logs.batches import Batches
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.grid import HEAD_ROWS, find_header, to_table
-from casecast.logs.table import Table, check_shape, counted, quoted
+from casecast.logs.table import Table, check_shape
+from casecast.messages import counted, quoted
 from casecast.settings import Reading
 
 _SEPARATORS = ",;\t|"

@@ -9,9 +9,10 @@ from casecast.logs.columns import setting, usually_named
 from casecast.logs.event_times import EventTimes
 from casecast.logs.ordering import Order
 from casecast.logs.schema import ACTIVITY, CASE
-from casecast.logs.table import Table, counted, quoted
+from casecast.logs.table import Table
 from casecast.logs.times import looks_dated
 from casecast.logs.values import as_text
+from casecast.messages import counted, quoted
 
 _LIFECYCLE = ["start", "started", "complete", "completed", "end", "schedule", "suspend", "resume"]
 _FEW = 100

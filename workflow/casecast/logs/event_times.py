@@ -9,10 +9,11 @@ from casecast.errors import CasecastError
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import OFFSET, TIME
-from casecast.logs.table import Table, counted, quoted
+from casecast.logs.table import Table
 from casecast.logs.time_columns import dated_column, joined, start_clock, with_partner
 from casecast.logs.times import Clock, clock_of, offset_of, read_clock, to_utc
 from casecast.logs.values import as_text, without_blanks
+from casecast.messages import counted, quoted
 from casecast.settings import Reading
 
 _DAY = timedelta(days=1)

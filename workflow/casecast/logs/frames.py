@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.table import Table, check_shape, distinct_names, quoted
+from casecast.logs.table import Table, check_shape, distinct_names
+from casecast.messages import quoted
 
 
 def read_parquet(content: bytes) -> Table:

@@ -8,8 +8,9 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import header_score
 from casecast.logs.event_log import Layout
-from casecast.logs.table import Table, counted, distinct_names, quoted
+from casecast.logs.table import Table, distinct_names
 from casecast.logs.values import as_text
+from casecast.messages import counted, quoted
 from casecast.settings import Reading
 
 HEAD_ROWS = 50

@@ -5,8 +5,9 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import setting
 from casecast.logs.schema import END, OFFSET
-from casecast.logs.table import Table, quoted
+from casecast.logs.table import Table
 from casecast.logs.values import as_text
+from casecast.messages import quoted
 
 _END_AS_ACTIVITY = f"{END} (activity)"
 _ROUNDED_ID = r"^\d([.,]\d+)?E\+\d\d$"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from casecast.logs.table import counted
+from casecast.messages import counted
 
 _NEWEST_FIRST = 0.95
 """The share of steps within cases that go back in time in an export that is upside down."""

@@ -18,7 +18,8 @@ from casecast.logs.labels import read_activities, read_cases
 from casecast.logs.ordering import find_order
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, STANDARD, TIME
 from casecast.logs.stray_times import check_latest_times
-from casecast.logs.table import Table, quoted
+from casecast.logs.table import Table
+from casecast.messages import quoted
 from casecast.settings import Reader, Reading
 
 _NO_SETTINGS = Reading()

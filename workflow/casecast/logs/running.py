@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict
 
 from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.logs.table import quoted
+from casecast.messages import quoted
 
 _LONGEST_ENDING = 3
 _ENOUGH_EVENTS = (3, 30)

@@ -6,8 +6,9 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.event_times import EventTimes
-from casecast.logs.table import Table, counted, quoted
+from casecast.logs.table import Table
 from casecast.logs.values import as_text
+from casecast.messages import counted, quoted
 
 _FEW = 0.01
 """The largest share of times that may be strays."""

@@ -10,6 +10,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.values import is_text
+from casecast.messages import quoted
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,3 @@ def check_shape(columns: int, rows: int = 0) -> None:
             f"Its events and columns make more than {limits.CELLS:,} cells, which is the limit. "
             "Export fewer cases or columns."
         )
-
-
-def quoted(values: Iterable[object], most: int = 30) -> str:
-    """List a user's values in a message, briefly and with control characters made visible."""
-    texts = [str(value) for value in values]
-    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def counted(count: float, singular: str, plural: str | None = None) -> str:
-    return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"

@@ -6,9 +6,9 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.columns import matching, setting
-from casecast.logs.table import quoted
 from casecast.logs.times import looks_dated
 from casecast.logs.values import as_text, sample_of, without_blanks
+from casecast.messages import quoted
 
 _BARE_DATE = r"^[^:]+([ T]00:00:00(\.0+)?)?$"
 _TIME_OF_DAY = r"(?i)^(1899-12-3[01] )?(\d\d?:\d\d[\d:.,]*\s?([ap]m)?)$"

@@ -8,8 +8,8 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.columns import setting
-from casecast.logs.table import quoted
 from casecast.logs.values import sample_of
+from casecast.messages import quoted
 
 _OFFSET = r"(?:Z|UTC|GMT)?\s?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 _SPELLED = (

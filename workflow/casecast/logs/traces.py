@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from casecast.logs.schema import CASE
-from casecast.logs.table import check_shape, counted, distinct_names
+from casecast.logs.table import check_shape, distinct_names
+from casecast.messages import counted
 
 
 def flatten(

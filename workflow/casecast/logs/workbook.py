@@ -13,8 +13,9 @@ from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.event_log import Layout
 from casecast.logs.grid import HEAD_ROWS, find_header, to_table
-from casecast.logs.table import Table, check_shape, quoted
+from casecast.logs.table import Table, check_shape
 from casecast.logs.unpack import check_size
+from casecast.messages import quoted
 from casecast.settings import Reading
 
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)

@@ -9,10 +9,11 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.batches import Batches
 from casecast.logs.schema import TIME
-from casecast.logs.table import Table, check_shape, counted, quoted
+from casecast.logs.table import Table, check_shape
 from casecast.logs.traces import flatten
 from casecast.logs.xml_elements import read_elements
 from casecast.logs.xml_text import fault
+from casecast.messages import counted, quoted
 
 _LOG, _TRACE, _EVENT = 1, 2, 3
 """The depth of each element."""

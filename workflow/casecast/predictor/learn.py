@@ -17,7 +17,7 @@ from casecast.features.vocabulary import Vocabulary
 from casecast.logs.event_log import EventLog
 from casecast.logs.running import EndRule, fit_end_rule, running_cases
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.logs.table import quoted
+from casecast.messages import quoted
 from casecast.predictor.fitting import fit_forecaster
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.manifest import Manifest, Trial

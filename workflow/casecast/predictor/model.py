@@ -14,7 +14,7 @@ from casecast.features.vocabulary import Vocabulary
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
 from casecast.logs.running import running_cases
-from casecast.logs.table import quoted
+from casecast.messages import quoted
 from casecast.predictor import storage
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.manifest import Figure, Manifest, Trial

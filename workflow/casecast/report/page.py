@@ -10,7 +10,7 @@ import polars as pl
 
 from casecast.files import atomic
 from casecast.logs.schema import END
-from casecast.logs.table import counted
+from casecast.messages import counted
 from casecast.report import process_map, wording
 from casecast.report.chapters import chapter
 from casecast.report.charts import COLOURS

@@ -1,0 +1,14 @@
+"""How values and counts are spelled in what users read."""
+
+from collections.abc import Iterable
+
+
+def quoted(values: Iterable[object], most: int = 30) -> str:
+    """List a user's values in a message, briefly and with control characters made visible."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: float, singular: str, plural: str | None = None) -> str:
+    return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"
