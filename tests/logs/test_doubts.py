@@ -51,6 +51,24 @@ def test_hours_in_a_column_of_their_own_order_the_events(events_of, names):
     assert events.select(ACTIVITY, pl.col(TIME).dt.hour()).rows() == [("Open", 9), ("Pay", 15)]
 
 
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_an_event_without_an_hour_keeps_its_date_and_its_place_in_the_day(read, newest_first):
+    rows = [
+        ("1", "Open", "13", "09:00", "13 09:00"),
+        ("2", "Open", "13", "11:00", "13 11:00"),
+        ("1", "Check", "13", "", "13 09:00"),
+        ("1", "Ask", "14", "NA", "14 10:00"),
+        ("1", "Pay", "14", "10:00", "14 10:00"),
+        ("1", "Close", "15", "", "15 00:00"),
+    ]
+    lines = [f"{case},{activity},2024-03-{day},{hour}\n" for case, activity, day, hour, _ in rows]
+    log = read("Case,Activity,Date,Time\n" + "".join(lines[:: -1 if newest_first else 1]))
+    found = log.events.select(CASE, ACTIVITY, pl.col(TIME).dt.strftime("%d %H:%M")).rows()
+    by_case = sorted(rows, key=lambda row: row[0])
+    assert found == [(case, activity, time) for case, activity, *_, time in by_case]
+    assert "Kept 3 events without a time of day" in " ".join(log.notes)
+
+
 SHIFT = (
     "|1,Ship,2024-03-13,23:30,00:15|1,Pack,2024-03-13,22:00,23:00|2,Scan,2024-03-15,09:01,09:00|"
 )

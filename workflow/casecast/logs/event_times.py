@@ -36,7 +36,7 @@ class EventTimes:
 
 
 def read_event_times(
-    table: Table, columns: list[str], reading: Reading, layout: Layout | None
+    table: Table, cases: pl.Series, columns: list[str], reading: Reading, layout: Layout | None
 ) -> EventTimes:
     timezone = _checked(reading.timezone or (layout.timezone if layout else None))
     if not columns and (layout is None or layout.time):
@@ -58,12 +58,9 @@ def read_event_times(
     if (unread := clock.local.is_null() & values.is_not_null()).any():
         raise _unreadable(table, values, unread, time_format)
     notes = [clock.note] if clock.note else []
-    if (overnight := _ends_next_day(table.frame, columns, clock, time_format)).any():
-        notes.append(
-            f"Moved {counted(int(overnight.sum()), 'time')} in {quoted(columns[1:])} to the next "
-            f"day, for being before the start, first at {table.place(overnight)}."
-        )
-        clock = replace(clock, local=(clock.local + _DAY).zip_with(overnight, clock.local))
+    if columns[1:]:
+        clock, changes = _settle_hours(table, cases, columns, clock, time_format)
+        notes += changes
     unreal = ~clock.local.dt.year().is_between(*_REAL_YEARS).fill_null(True)
     if 0 < unreal.sum() < clock.local.count():
         example = quoted(as_text(values.filter(unreal)[:1]))
@@ -131,15 +128,38 @@ def _unreadable(
     )
 
 
+def _settle_hours(
+    table: Table, cases: pl.Series, columns: list[str], clock: Clock, time_format: str | None
+) -> tuple[Clock, list[str]]:
+    """Mend what joining a date to a time of day gets wrong, and say what was changed."""
+    notes, days = [], clock.local.dt.date()
+    has_hour = without_blanks(as_text(table.frame[columns[1]])).is_not_null()
+    if (overnight := has_hour & _ends_next_day(table.frame, columns, clock, time_format)).any():
+        notes.append(
+            f"Moved {counted(int(overnight.sum()), 'time')} in {quoted(columns[1:])} to the next "
+            f"day, for being before the start, first at {table.place(overnight)}."
+        )
+        clock = replace(clock, local=(clock.local + _DAY).zip_with(overnight, clock.local))
+    if (hourless := ~has_hour & days.is_not_null()).any():
+        notes.append(
+            f"Kept {counted(int(hourless.sum()), 'event')} without a time of day in file order "
+            f"within the day, first at {table.place(hourless)}."
+        )
+        events = pl.DataFrame({"case": cases, "day": days, "has_hour": has_hour})
+        beside = pl.when("has_hour").then("row").forward_fill().backward_fill().over("case", "day")
+        rows = events.with_row_index("row").select(pl.coalesce(beside, "row")).to_series()
+        clock = replace(clock, local=clock.local[rows], offset=clock.offset[rows])
+    return clock, notes
+
+
 def _ends_next_day(
     frame: pl.DataFrame, columns: list[str], ends: Clock, time_format: str | None
 ) -> pl.Series:
     """Which events run past midnight, where one date serves both a start and an end."""
     if (start := start_clock(frame, columns)) is None:
-        return pl.Series(dtype=pl.Boolean)
+        return pl.repeat(False, frame.height, eager=True)
     starts = read_clock(joined(frame, [columns[0], start]), time_format, ends.date_format)
-    has_hour = without_blanks(as_text(frame[columns[1]])).is_not_null()
-    return has_hour & (starts.local - ends.local > _CLOCK_SLACK).fill_null(False)
+    return (starts.local - ends.local > _CLOCK_SLACK).fill_null(False)
 
 
 def _check_zone(
