@@ -110,6 +110,19 @@ def test_a_time_that_fits_its_case_but_for_the_year_is_refused(refusal, days, ye
     assert f"'{year}-02-17 09:00:00' at line 2 likely has the wrong year" in message
 
 
+def test_a_case_that_goes_on_a_year_later_is_read_once_confirmed_and_for_a_forecast(read, refusal):
+    text = daily_cases(60, "45,Appeal,2023-02-17 09:00:00")
+    assert "If it is right, confirm 'time' with `time` (--time)" in refusal(text)
+    for log in (read(text, time="time"), read(text, layout=read(daily_cases(60)).layout)):
+        assert log.events[TIME].max() == datetime(2023, 2, 17, 9, tzinfo=UTC)
+        assert "'2023-02-17 09:00:00' at line 2" in " ".join(log.notes)
+
+
+def test_late_times_are_kept_if_another_year_explains_only_some(read):
+    log = read(daily_cases(120, "45,C,2023-02-17 09:00:00", "45,D,2023-08-17 09:00:00"))
+    assert "but for 2 times" in " ".join(log.notes)
+
+
 def test_a_lone_late_time_that_no_other_year_explains_is_kept_with_a_note(read):
     log = read(daily_cases(60, "45,C,2022-09-17 09:00:00"))
     assert log.events[TIME].max() == datetime(2022, 9, 17, 9, tzinfo=UTC)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from casecast.errors import CasecastError
+from casecast.logs.columns import setting
 from casecast.logs.event_times import EventTimes
 from casecast.logs.table import Table
 from casecast.logs.values import as_text
@@ -19,8 +20,13 @@ _SILENCE_RATIO = 10
 _YEARS_OFF = range(1, 11)
 
 
-def check_latest_times(table: Table, cases: pl.Series, times: EventTimes) -> list[str]:
-    """Refuse a time whose year is almost surely wrong, and note one that is only suspect."""
+def check_latest_times(
+    table: Table, cases: pl.Series, times: EventTimes, *, confirmed: bool
+) -> list[str]:
+    """Refuse a time whose year is almost surely wrong, and note one that is only suspect.
+
+    A case may really go on a year later, so of `confirmed` times only the absurd are refused.
+    """
     instants, ordered = times.instants, times.instants.drop_nulls().sort()
     if len(ordered) < 3:
         return []
@@ -38,12 +44,14 @@ def check_latest_times(table: Table, cases: pl.Series, times: EventTimes) -> lis
         )
     if (end := _start_of_final_silence(ordered, few)) is None:
         return []
-    if (mistyped := _fits_in_an_earlier_year(cases, instants, end)).any():
-        raise CasecastError(
-            f"The time {first_of(mistyped)} likely has the wrong year: the rest of the log runs to "
-            f"{end:%Y-%m-%d}, and in an earlier year it would fit its case. Correct or empty it."
-        )
     late = instants > end
+    # One late time that no other year explains shows that the log does go on.
+    if not confirmed and _fits_in_an_earlier_year(cases, instants, end).sum() == late.sum():
+        raise CasecastError(
+            f"The time {first_of(late)} likely has the wrong year: the rest of the log runs to "
+            f"{end:%Y-%m-%d}, and in an earlier year it would fit its case. Correct or empty it. "
+            f"If it is right, confirm {quoted(times.columns)} with {setting('time')}."
+        )
     return [
         f"The log falls silent on {end:%Y-%m-%d}, but for {counted(int(late.sum()), 'time')} such "
         f"as {first_of(late)}. Check these: the latest time decides which cases are running."
