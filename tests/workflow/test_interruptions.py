@@ -6,6 +6,7 @@ import signal
 import time
 
 import psutil
+import pytest
 from outcome import differences
 
 
@@ -44,6 +45,17 @@ def test_a_run_killed_in_every_stage_ends_the_same_and_repeats_nothing(finished,
     assert fresh.finished_jobs().items() >= done.items()
     assert differences(fresh.results, finished.results) == []
     assert not list(fresh.results.rglob(".partial-*"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_run_that_is_told_to_stop_says_so_and_blames_no_job(fresh, stop):
+    # Tests that a shell runs in the background inherit a deafness to SIGINT.
+    process = fresh.start(preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL))
+    wait_for(lambda: job_logs(fresh), process)
+    os.killpg(process.pid, stop)
+    output, _ = process.communicate()
+    assert process.returncode == 1
+    assert output.endswith("Error: The run was stopped. Run it again to finish it.\n")
 
 
 def test_a_second_run_is_refused_and_no_job_outlives_the_first(copy):

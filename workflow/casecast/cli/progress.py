@@ -14,6 +14,9 @@ from snakemake_interface_logger_plugins.common import LogEvent
 _FITS = ("train_model", "run_boosting", "measure_quality", "fit_model")
 _EFFORT = dict.fromkeys(_FITS, 15) | {"write_report": 5, "all": 0}
 _LINES_WITHOUT_A_TERMINAL = 10
+# Snakemake has no event for a signal, only these words for SIGTERM and for Ctrl-C.
+_SIGNALLED = ("Will exit after finishing", "Terminating processes on user request")
+_STOPPED = "The run was stopped. Run it again to finish it."
 
 
 class Watcher(logging.Filter):
@@ -22,7 +25,7 @@ class Watcher(logging.Filter):
     def __init__(self, verbose: bool) -> None:
         super().__init__()
         self.verbose = verbose
-        self.started = False
+        self.started = self.stopped = False
         self.errors: list[str] = []
         self.failed_logs: dict[int, Path] = {}
         self.cluster_logs: list[str] = []
@@ -58,6 +61,8 @@ class Watcher(logging.Filter):
                 return True
             case None if str(record.msg).startswith("Creating conda environment"):
                 return True
+            case None if str(record.msg).startswith(_SIGNALLED):
+                self.stopped = True
         return self.verbose
 
     def _plan(self, jobs: dict[str, int]) -> None:
@@ -82,6 +87,8 @@ class Watcher(logging.Filter):
 
     def cause(self) -> str:
         """Why the run failed: what its jobs said or, where none failed, what Snakemake said."""
+        if self.stopped:
+            return _STOPPED  # The signal ends jobs too, which is no fault of theirs.
         said: dict[str, Path] = {}
         for log in self.failed_logs.values():
             if found := re.search(r"^Error: (.*)", _read(log), re.MULTILINE | re.DOTALL):
@@ -97,7 +104,7 @@ class Watcher(logging.Filter):
             return f"A job ended without a message, as when memory, time or disk runs out: {logs}"
         # Where in the rules an error was raised is of no use to whoever runs them.
         errors = (re.sub(r"^WorkflowError.*:\n", "", error) for error in self.errors)
-        return "\n".join(errors).strip() or "The run was stopped. Run it again to finish it."
+        return "\n".join(errors).strip() or _STOPPED
 
 
 def _read(log: Path) -> str:
