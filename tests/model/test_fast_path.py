@@ -11,10 +11,10 @@ import pytest
 
 from casecast.features.tensors import dense_prefix
 from casecast.model.batches import Batches
-from casecast.model.eager import log_softmax
 from casecast.model.inference import logits
 from casecast.model.module import empty_homes
 from casecast.model.network import Network, TrainedNetwork, initialise
+from casecast.model.probabilities import log_softmax
 from casecast.model.recipe import PAPER
 from casecast.model.training import loss, train
 from casecast.model.tree import DEPTH, Tree
@@ -91,7 +91,7 @@ def test_gradients_equal_those_of_a_plain_network(cell, values, random_examples)
     parameters = random_parameters(network)
     batches = batches_of(examples, network, epochs=1, batch_size=64)
     gradient = jax.jit(jax.grad(batch_loss, has_aux=True), static_argnums=1)
-    homes = empty_homes(network, batches.homes)
+    homes = empty_homes(network, batches.home_count)
     each = [gradient(parameters, network, homes, batch)[0] for batch in batches]
     fast = jax.tree.map(lambda *parts: sum(parts), *each)
     assert max(batch.counts.sum(axis=1).max() for batch in batches) > 1
@@ -104,7 +104,7 @@ def test_a_case_longer_than_a_lane_carries_its_state_into_the_next_batch(random_
     examples, network = random_examples([70, 3, 4, 45, 6, 2]), network_of()
     parameters = random_parameters(network)
     batches = batches_of(examples, network, epochs=1, batch_size=32)
-    homes, total = empty_homes(network, batches.homes), 0
+    homes, total = empty_homes(network, batches.home_count), 0
     for batch in batches:
         summed, homes = jax.jit(batch_loss, static_argnums=1)(parameters, network, homes, batch)
         total += summed
@@ -127,10 +127,13 @@ def test_updating_only_the_used_rows_gives_the_weights_of_plain_adamw(random_exa
     plain = initialise(network, np.random.default_rng(5))
     adamw = optax.adamw(0.01, weight_decay=0.3, mask={k: v.ndim > 1 for k, v in plain.items()})
 
+    def mean_loss(parameters, batch):
+        homes = empty_homes(network, batches.home_count)
+        return batch_loss(parameters, network, homes, batch)[0] / 16
+
     @jax.jit
     def step(parameters, state, batch):
-        mean = lambda p: batch_loss(p, network, empty_homes(network, batches.homes), batch)[0] / 16  # noqa: E731
-        updates, state = adamw.update(jax.grad(mean)(parameters), state, parameters)
+        updates, state = adamw.update(jax.grad(mean_loss)(parameters, batch), state, parameters)
         return optax.apply_updates(parameters, updates), state
 
     state = adamw.init(plain)

@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from casecast.model.cases import Cases, ranges
-from casecast.model.packing import Packer
+from casecast.model.packing import pack
 from casecast.model.tree import Tree
 
 SEQUENCES = st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=45), min_size=1, max_size=60)
@@ -17,16 +18,20 @@ def cases_of(sequences):
 
 def prefixes_reached(layout):
     """Follow the blocks as the network does, with the events so far in place of a state."""
-    homes, reached = [()] * layout.homes, []
+    homes, reached = [()] * layout.home_count, []
     for block in layout:
-        states, lanes = [None] * layout.size + homes, block.parents.shape[1]
+        states, lanes = [None] * layout.block_size + homes, block.parents.shape[1]
         for step, parents in enumerate(block.parents):
             places = slice(step * lanes, (step + 1) * lanes)
             events = zip(parents, block.columns[0, places], strict=True)
             states[places] = [(*states[parent], column) for parent, column in events]
-        reached += states[: layout.size]
+        reached += states[: layout.block_size]
         homes = [states[kept] for kept in block.keeps]
     return [reached[place] for place in layout.places]
+
+
+def packed(cases, size, merge):
+    return pack(cases, size, 1, merge, np.random.default_rng(0))[0]
 
 
 def prefixes_of(sequences):
@@ -34,27 +39,28 @@ def prefixes_of(sequences):
 
 
 @given(SEQUENCES, st.floats(1, 300), st.booleans())
-def test_packing_reaches_every_prefix_and_cuts_no_case_that_fits(sequences, size, share):
+def test_packing_reaches_every_prefix_and_cuts_no_case_that_fits(sequences, size, merge):
     sequences = sequences + sequences[:3] * 8
     cases = cases_of(sequences)
-    layout = Packer(cases, size, share, np.random.default_rng(0)).epoch()
+    layout = packed(cases, size, merge)
     assert prefixes_reached(layout) == prefixes_of(sequences)
     steps = len(next(iter(layout)).parents)
-    for blocks in np.split(layout.places // layout.size, cases.starts[1:]):
+    for blocks in np.split(layout.places // layout.block_size, cases.starts[1:]):
         assert len(blocks) > steps or len(set(blocks)) == 1
-    assert share or len(set(layout.places)) == len(layout.places)
+    assert merge or len(set(layout.places)) == len(layout.places)
 
 
 def test_blocks_stand_for_as_many_events_however_alike_the_cases_are():
     cases = cases_of([[0, 1, 1, 0]] * 1000)
-    layout = Packer(cases, 200, True, np.random.default_rng(0)).epoch()
-    assert np.bincount(layout.places // layout.size).tolist() == [200] * 20
+    layout = packed(cases, 200, merge=True)
+    assert np.bincount(layout.places // layout.block_size).tolist() == [200] * 20
     assert len(set(layout.places)) == 4 * 20
 
 
-def test_long_equal_cases_do_not_shrink_the_blocks():
-    layout = Packer(cases_of([[0, 1] * 30] * 400), 240, True, np.random.default_rng(0)).epoch()
-    assert 100 <= len(layout) <= 115
+@pytest.mark.parametrize("length", [10, 14, 16, 20, 30, 60])
+def test_long_equal_cases_do_not_shrink_the_blocks(length):
+    layout = packed(cases_of([[0] * length] * 600), 256, merge=True)
+    assert len(layout) == pytest.approx(600 * length / 256, rel=0.15)
 
 
 @given(SEQUENCES, st.integers(1, 5))

@@ -122,6 +122,7 @@ def regress(
         return fit + PENALTY / 2 * np.vdot(change, change), (slope * units).ravel()
 
     # The regressions are solved as one, since SciPy's overhead is most of a small one's time.
+    # That couples them only within the solver's tolerance.
     steps = optimize.minimize(
         loss, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=_SOLVER
     ).x

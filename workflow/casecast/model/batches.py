@@ -10,7 +10,7 @@ from casecast.model.blocks import Block, Layout
 from casecast.model.cases import Examples
 from casecast.model.network import Network, rounded
 from casecast.model.noise import Noise
-from casecast.model.packing import Packer
+from casecast.model.packing import pack
 from casecast.model.recipe import Recipe
 
 
@@ -39,11 +39,11 @@ class Batches:
     ) -> None:
         self.examples, self._network = examples, network
         self._noise = Noise(examples, slot_fields, network, recipe, random)
-        # Only counts add up where prefixes share a place, and noise makes equal ones differ.
-        share = self._noise.silent and examples.answers is None and examples.waits is None
-        packer = Packer(examples, recipe.batch_size / examples.scored.mean(), share, random)
-        self._epochs = [packer.epoch() for _ in range(recipe.epochs)]
-        self.homes = self._epochs[0].homes
+        # Prefixes can be merged only if their inputs stay equal and their targets add up.
+        merge = self._noise.silent and examples.answers is None and examples.waits is None
+        wanted = recipe.batch_size / examples.scored.mean()
+        self._epochs = pack(examples, wanted, recipe.epochs, merge, random)
+        self.home_count = self._epochs[0].home_count
         blocks = (events for layout in self._epochs for events in layout.events)
         self._most_rows = rounded(max(len(self._used(examples.columns[at])) for at in blocks))
 
@@ -59,11 +59,11 @@ class Batches:
                 weights = block.weights * self._noise.shown(block.columns, blind[events])
                 block = block._replace(columns=columns, weights=weights)
                 extras = self._answers_and_waits(events, filled)
-                yield Batch(rows, block, counts, *extras, self._noise.dropout(layout.size))
+                yield Batch(rows, block, counts, *extras, self._noise.dropout(layout.block_size))
 
     def _counts(self, layout: Layout) -> Iterator[np.ndarray]:
         classes, labels = self._network.classes, self.examples.labels
-        learned, size = self.examples.scored & (labels >= 0), layout.size * classes
+        learned, size = self.examples.scored & (labels >= 0), layout.block_size * classes
         cells = np.sort(layout.places[learned] * np.int64(classes) + labels[learned])
         for some in np.split(cells, np.searchsorted(cells, size * np.arange(1, len(layout)))):
             yield np.bincount(some % size, minlength=size).astype(np.float32).reshape(-1, classes)

@@ -36,19 +36,26 @@ class Layout:
         places: Int[np.ndarray, " events"],
         depth: int,
     ) -> None:
-        """`places` count through all blocks. A lane has a home for each length up to `depth`."""
-        blocks, steps, lanes = events.shape
-        self.cases, self.places, self.size = cases, places, steps * lanes
-        self.events, self.homes = events.reshape(blocks, -1), 1 + lanes * depth
+        """`events` has the event in each place, and `places` the place of each event's prefix.
 
-        lengths, parents = cases.lengths[events], places[events - 1]
-        homes = (depth * np.arange(lanes) + np.minimum(lengths, depth)).ravel()
-        within = parents - self.size * np.arange(blocks)[:, None, None]
-        outside = [lengths == 1, within < 0], [self.size, self.size + homes[parents]]
-        self._parents = np.select(*outside, within).astype(np.int32)
-        self._keeps = np.tile(self.size + np.arange(self.homes, dtype=np.int32), (blocks, 1))
-        waiting = parents[(within < 0) & (lengths > 1)]
-        self._keeps[waiting // self.size, homes[waiting]] = waiting % self.size
+        Places count through all blocks. A lane has a home for each length up to `depth`, and no two
+        states that wait at the same time may have the same one.
+        """
+        blocks, steps, lanes = events.shape
+        self.cases, self.places, self.block_size = cases, places, steps * lanes
+        self.events, self.home_count = events.reshape(blocks, -1), 1 + lanes * depth
+
+        lengths, parents, size = cases.lengths[events], places[events - 1], self.block_size
+        home_of = (depth * np.arange(lanes) + np.minimum(lengths, depth)).ravel()
+        within = parents - size * np.arange(blocks)[:, None, None]
+        starts, inherited = lengths == 1, (within < 0) & (lengths > 1)
+        numbers = np.select([starts, inherited], [size, size + home_of[parents]], within)
+        self._parents = numbers.astype(np.int32)
+
+        # A home keeps what it has, unless a later block needs a state that this one computes.
+        self._keeps = np.tile(size + np.arange(self.home_count, dtype=np.int32), (blocks, 1))
+        waiting = parents[inherited]
+        self._keeps[waiting // size, home_of[waiting]] = waiting % size
 
     def filled(self) -> Bool[np.ndarray, "blocks places"]:
         """The places that are not padding."""

@@ -24,13 +24,13 @@ class Cases:
         return np.diff(self.starts, append=len(self.lengths))
 
     def fingerprints(self) -> UInt64[np.ndarray, " events"]:
-        """A hash of the input vectors of the prefix that ends at each event. It is never 0."""
+        """A hash of the input vectors of the prefix that ends at each event."""
         hashes = np.zeros(len(self.lengths), np.uint64)
         for slot in (self.lengths, *self.columns.T, *self.weights.view(np.int32).T, self.lengths):
             hashes = (hashes + slot.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(32)
         sums = np.cumsum(hashes)
-        return sums - np.repeat((sums - hashes)[self.starts], self.sizes) | np.uint64(1)
+        return sums - np.repeat((sums - hashes)[self.starts], self.sizes)
 
 
 @dataclass(frozen=True)

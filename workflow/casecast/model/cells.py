@@ -15,7 +15,7 @@ Parts = Sequence[Values]
 class Cell(NamedTuple):
     step: Callable[[Parts, Parts, Parts], Parts]
     gates: int
-    states: int
+    parts: int
 
 
 def _gru(from_input: Parts, from_output: Parts, state: Parts) -> Parts:
@@ -40,4 +40,4 @@ def tanh(x: Values) -> Values:
     return x.__array_namespace__().tanh(x)
 
 
-CELLS = {"gru": Cell(_gru, gates=3, states=1), "lstm": Cell(_lstm, gates=4, states=2)}
+CELLS = {"gru": Cell(_gru, gates=3, parts=1), "lstm": Cell(_lstm, gates=4, parts=2)}

@@ -14,7 +14,7 @@ from casecast.model.cases import Cases
 from casecast.model.cells import Cell
 from casecast.model.network import TABLE, TrainedNetwork
 
-_BLOCK = 256
+_CHUNK = 256
 """This many events at a time stay in the processor's cache."""
 
 Logits = Float[np.ndarray, "prefixes outputs"]
@@ -46,26 +46,20 @@ class Eager:
         np.maximum.at(furthest, case[rows], lengths[rows])
         shape = (network.layers, network.state_size // network.hidden, network.hidden)
         latest = np.zeros((len(furthest), *shape), np.float32)
-        # The state before each wanted event is kept. All others go to a spare place at the end.
-        kept, places = np.zeros((len(rows) + 1, *shape), np.float32), np.full(len(lengths), -1)
-        places[rows - 1] = np.arange(len(rows))
+        # The state before each wanted event is kept. All others go to a spare row at the end.
+        kept, kept_at = np.zeros((len(rows) + 1, *shape), np.float32), np.full(len(lengths), -1)
+        kept_at[rows - 1] = np.arange(len(rows))
         for at in _by_length(np.flatnonzero(lengths < furthest[case]), lengths):
             _, states = _step(self._trunk, latest[case[at]], cases.columns[at], cases.weights[at])
-            latest[case[at]] = kept[places[at]] = states
+            latest[case[at]] = kept[kept_at[at]] = states
         return self.extend(kept[:-1], cases.columns[rows], cases.weights[rows])
 
     def extend(self, states: States, columns: Columns, weights: Weights) -> tuple[Logits, States]:
         """The outputs and states once one more event is added to each prefix."""
-        blocks = (slice(at, at + _BLOCK) for at in range(0, len(states), _BLOCK))
-        steps = (_step(self._whole, states[b], columns[b], weights[b]) for b in blocks)
+        chunks = (slice(at, at + _CHUNK) for at in range(0, len(states), _CHUNK))
+        steps = (_step(self._whole, states[b], columns[b], weights[b]) for b in chunks)
         logits, after = map(np.concatenate, zip(*steps, strict=True))
         return logits, after
-
-
-def log_softmax(logits: Logits) -> Logits:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return shifted
 
 
 def _step(
@@ -93,8 +87,8 @@ def _multiply(rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
 
 
 def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Blocks of rows: the first events of cases, then the second events, and so on."""
+    """Chunks of rows: the first events of cases, then the second events, and so on."""
     rows = rows[np.argsort(lengths[rows], kind="stable")]
     for start, end in pairwise(np.cumsum(np.bincount(lengths[rows])).tolist()):
-        for at in range(start, end, _BLOCK):
-            yield rows[at : min(at + _BLOCK, end)]
+        for at in range(start, end, _CHUNK):
+            yield rows[at : min(at + _CHUNK, end)]

@@ -73,7 +73,7 @@ class Network:
 
     @property
     def state_size(self) -> int:
-        return CELLS[self.cell].states * self.hidden
+        return CELLS[self.cell].parts * self.hidden
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:

@@ -34,10 +34,10 @@ class State(NamedTuple):
     moments: Moments
 
 
-Learner = dict[str, State]
+OptimiserState = dict[str, State]
 
 
-def start(parameters: Parameters) -> Learner:
+def start(parameters: Parameters) -> OptimiserState:
     def unmoved(value: np.ndarray) -> State:
         moments = np.zeros((*value.shape[:-1], 2, value.shape[-1]), np.float32)
         return State(*jax.device_put((value, moments)))

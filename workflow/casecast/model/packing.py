@@ -4,6 +4,7 @@ A case that fits in a block is never cut, so its gradient is exact. A longer one
 block, and its gradient stops at the cut.
 """
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -14,11 +15,18 @@ from casecast.model.cases import Cases, ranges
 
 LANES, LANES_AT_ONCE = 18, 6
 """Few lanes keep them long. XLA's matrix kernel for CPUs takes six rows at a time."""
-SHORTEST_LANE = 14
+SHORTEST_LANE, LONGEST_LANE = 14, 128
+_SURPLUS = 1.15
+"""The most blocks that a narrowed shape may take, over the number that was asked for."""
 _PATIENCE = 16
 """A block is closed once this many cases have found no room in it. They open the next."""
 _LATENESS = 0.4
 """Events go to the emptiest steps, but lean to early ones, where more cases can share them."""
+
+
+class _Shape(NamedTuple):
+    steps: int
+    lanes: int
 
 
 class _Rest(NamedTuple):
@@ -29,54 +37,70 @@ class _Rest(NamedTuple):
     was_cut: bool = False
 
 
-class Packer:
-    """Makes blocks that stand for `size` events on average, or for somewhat fewer."""
+def pack(
+    cases: Cases, wanted: float, epochs: int, merge: bool, random: np.random.Generator
+) -> list[Layout]:
+    """Each epoch, in blocks that cover about `wanted` events. `merge` joins equal prefixes."""
+    fingerprints = cases.fingerprints().tolist() if merge else None
+    shape = _shape(wanted, _distinct_share(cases, wanted, random) if merge else 1)
+    first = _epoch(cases, wanted, shape, fingerprints, random)
+    if merge and len(first) > _SURPLUS * len(cases.lengths) / wanted + 1:
+        # Cases that reach a block's last step need a lane each, however alike they are.
+        shape = _shape(wanted, 1)
+        first = _epoch(cases, wanted, shape, fingerprints, random)
+    return [first, *(_epoch(cases, wanted, shape, fingerprints, random) for _ in range(epochs - 1))]
 
-    def __init__(self, cases: Cases, size: float, share: bool, random: np.random.Generator) -> None:
-        self._cases, self._size, self._random = cases, size, random
-        self._prefixes = cases.fingerprints().tolist() if share else None
-        distinct = self._distinct_share() if share else 1.0
-        most = int(np.clip(size // SHORTEST_LANE, 1, LANES))
-        needed = LANES_AT_ONCE * max(round(most * distinct / LANES_AT_ONCE), 1)
-        self._lanes = min(most, needed)
-        shortest = min(size / most, SHORTEST_LANE)
-        self._steps = int(np.ceil(max(size * distinct / self._lanes, shortest)))
 
-    def _distinct_share(self) -> float:
-        """How many of a block's prefixes differ, going by one random order of the cases."""
-        order = self._random.permutation(len(self._cases.starts))
-        events = ranges(self._cases.starts[order], self._cases.sizes[order])
-        blocks = (np.arange(len(events)) // self._size).astype(np.uint64)
-        # A longer prefix may come after a cut, where nothing is shared.
-        short = self._cases.lengths[events] < SHORTEST_LANE
-        distinct = np.unique((self._cases.fingerprints()[events] + blocks)[short])
-        return (len(distinct) + np.count_nonzero(~short)) / len(events)
+def _shape(wanted: float, distinct: float) -> _Shape:
+    """Room for the events, of which the share `distinct` needs places of its own."""
+    most = max(min(int(wanted // SHORTEST_LANE), LANES), math.ceil(wanted / LONGEST_LANE))
+    lanes = min(most, LANES_AT_ONCE * max(round(most * distinct / LANES_AT_ONCE), 1))
+    shortest = min(wanted / most, SHORTEST_LANE)
+    return _Shape(math.ceil(max(wanted * distinct / lanes, shortest)), lanes)
 
-    def epoch(self) -> Layout:
-        starts, sizes = self._cases.starts, self._cases.sizes
-        order = self._random.permutation(len(starts))
-        queue = deque(map(_Rest, starts[order].tolist(), (starts + sizes)[order].tolist()))
-        places = np.empty(len(self._cases.lengths), np.int32)
-        blocks: list[list[int]] = []
-        owed = 0.0
-        while queue:
-            block, owed = _Draft(self._steps, self._lanes, self._prefixes), owed + self._size
-            block.fill(queue, owed)
-            owed -= len(block.events)
-            places[block.events] = np.add(block.places, len(blocks) * self._steps * self._lanes)
-            blocks.append(block.computed)
-        events = np.array(blocks, np.int32).reshape(-1, self._steps, self._lanes)
-        return Layout(self._cases, events, places, depth=1)
+
+def _distinct_share(cases: Cases, wanted: float, random: np.random.Generator) -> float:
+    """The share of a block's prefixes that differ, going by one random order of the cases."""
+    order = random.permutation(len(cases.starts))
+    events = ranges(cases.starts[order], cases.sizes[order])
+    blocks = (np.arange(len(events)) // wanted).astype(np.uint64)
+    # A longer prefix may come after a cut, where nothing is shared.
+    short = cases.lengths[events] < SHORTEST_LANE
+    distinct = np.unique((cases.fingerprints()[events] + blocks)[short])
+    return (len(distinct) + np.count_nonzero(~short)) / len(events)
+
+
+def _epoch(
+    cases: Cases,
+    wanted: float,
+    shape: _Shape,
+    fingerprints: list[int] | None,
+    random: np.random.Generator,
+) -> Layout:
+    order = random.permutation(len(cases.starts))
+    firsts, ends = cases.starts[order], (cases.starts + cases.sizes)[order]
+    queue = deque(map(_Rest, firsts.tolist(), ends.tolist()))
+    places = np.empty(len(cases.lengths), np.int32)
+    blocks: list[list[int]] = []
+    owed = 0.0
+    while queue:
+        draft, owed = _Draft(shape, fingerprints), owed + wanted
+        draft.fill(queue, owed)
+        owed -= len(draft.covered)
+        places[draft.covered] = np.add(draft.places, len(blocks) * len(draft.events))
+        blocks.append(draft.events)
+    return Layout(cases, np.array(blocks, np.int32).reshape(-1, *shape), places, depth=1)
 
 
 class _Draft:
-    """A block that is being filled."""
+    """A block that is being filled: the event in each place, and the place of all it covers."""
 
-    def __init__(self, steps: int, lanes: int, prefixes: list[int] | None) -> None:
-        self.events: list[int] = []
+    def __init__(self, shape: _Shape, fingerprints: list[int] | None) -> None:
+        steps, lanes = shape
+        self.events = [PADDING] * (steps * lanes)
+        self.covered: list[int] = []
         self.places: list[int] = []
-        self.computed = [PADDING] * (steps * lanes)
-        self._lanes, self._last, self._prefixes = lanes, steps - 1, prefixes
+        self._lanes, self._last, self._fingerprints = lanes, steps - 1, fingerprints
         self._filled, self._open = [0] * steps, list(range(steps))
         self._cost = [_LATENESS * step for step in range(steps)]
         self._known: dict[int, int] = {}
@@ -86,7 +110,7 @@ class _Draft:
         cut: list[_Rest] = []
         refused: list[_Rest] = []
         while queue and self._open and len(refused) < _PATIENCE:
-            if len(self.events) >= wanted and self.events and not queue[0].was_cut:
+            if len(self.covered) >= wanted and self.covered and not queue[0].was_cut:
                 break
             rest = queue.popleft()
             taken = self._add(rest)
@@ -110,23 +134,24 @@ class _Draft:
             return 0
         for event, step in zip(new, steps, strict=False):
             places.append(step * self._lanes + self._filled[step])
-            self.computed[places[-1]] = event
+            self.events[places[-1]] = event
             self._filled[step] += 1
             self._cost[step] += 1
             if self._filled[step] == self._lanes:
                 self._open.remove(step)
-            if self._prefixes and not rest.was_cut and step < self._last:
-                self._known[self._prefixes[event]] = places[-1]
-        self.events += range(rest.first, rest.first + len(places))
+            # The last step is not shared, so that each cut case has a home of its own.
+            if self._fingerprints and not rest.was_cut and step < self._last:
+                self._known[self._fingerprints[event]] = places[-1]
+        self.covered += range(rest.first, rest.first + len(places))
         self.places += places
         return len(places)
 
     def _shared(self, rest: _Rest) -> list[int]:
         """The places of the case's first prefixes, as far as the block already holds them."""
         places = []
-        if self._prefixes and not rest.was_cut:
+        if self._fingerprints and not rest.was_cut:
             for event in range(rest.first, rest.end):
-                if self._prefixes[event] not in self._known:
+                if self._fingerprints[event] not in self._known:
                     break
-                places.append(self._known[self._prefixes[event]])
+                places.append(self._known[self._fingerprints[event]])
         return places

@@ -28,7 +28,7 @@ def _forward(
     def advance(number: Array, carried: tuple[States, Gates]) -> tuple[States, Gates]:
         states, products = carried
         step = _Step(number, parents, len(kernel))
-        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.states, axis=1)
+        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.parts, axis=1)
         product = before[0] @ kernel
         after = cell.step(step.read(gates), jnp.split(product, cell.gates, axis=1), before)
         return step.write(states, after), step.write(products, [product])
@@ -46,7 +46,7 @@ def _backward(cell: Cell, saved: _Saved, d_states: States) -> tuple[Kernel, Gate
     def retreat(done: Array, carried: tuple[States, Gates, Gates]) -> tuple[States, Gates, Gates]:
         d_states, gates, products = carried
         step = _Step(len(parents) - 1 - done, parents, hidden)
-        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.states, axis=1)
+        before = jnp.split(states.at[step.parents].get(**IN_BOUNDS), cell.parts, axis=1)
         _, pull_back = jax.vjp(cell.step, step.read(gates), step.read(products), before)
         d_gate, d_product, d_before = pull_back(step.read(d_states))
         d_before[0] += jnp.hstack(d_product) @ back

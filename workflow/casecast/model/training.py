@@ -14,7 +14,7 @@ from casecast.model import optimiser
 from casecast.model.batches import Batch, Batches
 from casecast.model.module import Homes, empty_homes, run
 from casecast.model.network import TABLE, Network, Parameters, TrainedNetwork, initialise
-from casecast.model.optimiser import Arrears, Learner, Pace
+from casecast.model.optimiser import Arrears, OptimiserState, Pace
 from casecast.model.recipe import Recipe
 from casecast.model.validation import Validator, calibrate
 
@@ -44,20 +44,20 @@ def train(
 ) -> Training:
     rates = optimiser.learning_rates(recipe, len(batches))
     ledger = optimiser.Ledger(network.width, rates, recipe.weight_decay)
-    learner = optimiser.start(initialise(network, random, batches.examples.answers))
-    homes = empty_homes(network, batches.homes)
+    state = optimiser.start(initialise(network, random, batches.examples.answers))
+    homes = empty_homes(network, batches.home_count)
     checks = {-(-len(batches) * n // recipe.validations) for n in range(1, recipe.validations + 1)}
     every_row = np.arange(network.width, dtype=np.int32)
     history, best_merit, waited = [], -np.inf, 0
 
     for done, batch in enumerate(batches):
         pace, arrears = ledger.paces[done], ledger.arrears(batch.rows, done)
-        learner, homes = _step(network, recipe.batch_size, learner, homes, batch, pace, arrears)
+        state, homes = _step(network, recipe.batch_size, state, homes, batch, pace, arrears)
         ledger.settle(batch.rows, done + 1)
         if done + 1 not in checks:
             continue
 
-        trained = TrainedNetwork(network, _snapshot(learner, ledger.arrears(every_row, done + 1)))
+        trained = TrainedNetwork(network, _snapshot(state, ledger.arrears(every_row, done + 1)))
         verdict = validate(trained)
         history.append((time.time(), verdict.accuracy))
         merit = -verdict.calibration()[1] if recipe.probabilistic else verdict.accuracy
@@ -95,22 +95,22 @@ def loss(
 def _step(
     network: Network,
     batch_size: int,
-    learner: Learner,
+    state: OptimiserState,
     homes: Homes,
     batch: Batch,
     pace: Pace,
     arrears: Arrears,
-) -> tuple[Learner, Homes]:
-    table = learner[TABLE]
-    used = learner | {TABLE: optimiser.take_rows(table, batch.rows, arrears)}
-    parameters = {name: state.value for name, state in used.items()}
+) -> tuple[OptimiserState, Homes]:
+    table = state[TABLE]
+    used = state | {TABLE: optimiser.take_rows(table, batch.rows, arrears)}
+    parameters = {name: each.value for name, each in used.items()}
     gradients, homes = jax.grad(loss, has_aux=True)(parameters, network, homes, batch)
     used = {name: optimiser.update(used[name], gradients[name] / batch_size, pace) for name in used}
     return used | {TABLE: optimiser.put_rows(table, batch.rows, used[TABLE])}, homes
 
 
 @jax.jit
-def _snapshot(learner: Learner, arrears: Arrears) -> Parameters:
+def _snapshot(state: OptimiserState, arrears: Arrears) -> Parameters:
     """A copy of the parameters, since the next step overwrites them."""
-    current = learner | {TABLE: optimiser.catch_up(learner[TABLE], arrears)}
-    return {name: jnp.copy(state.value) for name, state in current.items()}
+    current = state | {TABLE: optimiser.catch_up(state[TABLE], arrears)}
+    return {name: jnp.copy(each.value) for name, each in current.items()}

@@ -21,8 +21,9 @@ class Tree:
         starts, sizes = cases.starts, cases.sizes
         depth = min(DEPTH, sizes.max())
         inside = np.arange(depth) < sizes[:, None]
+        # A key of 0 stands for the end of a case.
         keys = np.zeros(inside.shape, np.uint64)
-        keys[inside] = cases.fingerprints()[cases.lengths <= depth]
+        keys[inside] = cases.fingerprints()[cases.lengths <= depth] | np.uint64(1)
         self._order = np.lexsort(keys.T[::-1])
         self._keys, self._starts, self._sizes = (a[self._order] for a in (keys, starts, sizes))
 

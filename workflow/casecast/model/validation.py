@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from casecast.model.cases import Examples
-from casecast.model.eager import log_softmax
 from casecast.model.inference import lane_count, logits
 from casecast.model.network import TrainedNetwork
+from casecast.model.probabilities import log_softmax
 from casecast.model.tree import Tree
 
 _ENOUGH_TO_CALIBRATE = 50_000

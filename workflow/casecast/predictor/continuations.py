@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 BEAM = 4
-_BLOCK = 2048
+_CHUNK = 2048
 
 LogProbabilities = Float[np.ndarray, "prefixes classes"]
 Step = Callable[[np.ndarray, Int[np.ndarray, " prefixes"]], tuple[LogProbabilities, np.ndarray]]
@@ -23,9 +23,9 @@ def continuations(
     """
     return [
         path
-        for at in range(0, len(states), _BLOCK)
+        for at in range(0, len(states), _CHUNK)
         for path in _search(
-            following[at : at + _BLOCK], states[at : at + _BLOCK], step, end, longest
+            following[at : at + _CHUNK], states[at : at + _CHUNK], step, end, longest
         )
     ]
 
@@ -37,7 +37,7 @@ def _search(
     best = np.full(len(states), -np.inf)
     # The paths of each prefix whose search is still open, and their log probabilities.
     open_, paths = np.arange(len(states)), np.zeros((len(states), 1, 0), int)
-    places = open_[:, None]  # Where each path's state is.
+    kept_at = open_[:, None]  # Where each path's state is.
     first = np.arange(following.shape[1]) == following.argmax(axis=1)[:, None]
     scores = np.where(first, following, -np.inf)[:, None]
     while True:
@@ -57,8 +57,8 @@ def _search(
         open_, kept = open_[rows[:, 0]], flat[rows, chosen]
         paths = np.concatenate([paths[rows, parents], classes[..., None]], axis=2)
         alive = kept > best[open_, None]
-        following, states = step(states[places[rows, parents][alive]], classes[alive])
-        places = np.cumsum(alive).reshape(alive.shape) - 1
+        following, states = step(states[kept_at[rows, parents][alive]], classes[alive])
+        kept_at = np.cumsum(alive).reshape(alive.shape) - 1
         scores = np.full((*alive.shape, scores.shape[2]), -np.inf)
         scores[alive] = kept[alive][:, None] + following
     for row in rows[:, 0]:

@@ -12,8 +12,9 @@ from casecast.features.encoding import Encoder
 from casecast.features.signals import prefix_lengths
 from casecast.logs.schema import ACTIVITY, END
 from casecast.model.cases import Cases
-from casecast.model.eager import Eager, States, log_softmax
+from casecast.model.eager import Eager, States
 from casecast.model.network import TrainedNetwork
+from casecast.model.probabilities import log_softmax
 from casecast.predictor.continuations import continuations
 from casecast.predictor.durations import Curves, Seconds
 from casecast.predictor.questions import Questions

@@ -13,9 +13,9 @@ from casecast.features.tensors import Part, Tensors
 from casecast.model.batches import Batches
 from casecast.model.cases import Examples
 from casecast.model.devices import CompileClock, find_device
-from casecast.model.eager import log_softmax
 from casecast.model.inference import lane_count, logits
 from casecast.model.network import Network, TrainedNetwork, rounded
+from casecast.model.probabilities import log_softmax
 from casecast.model.recipe import PAPER, Recipe, tuned
 from casecast.model.training import Progress, Training, train
 from casecast.model.tree import Tree
