@@ -110,12 +110,17 @@ def test_a_time_that_fits_its_case_but_for_the_year_is_refused(refusal, days, ye
     assert f"'{year}-02-17 09:00:00' at line 2 likely has the wrong year" in message
 
 
-def test_a_case_that_goes_on_a_year_later_is_read_once_confirmed_and_for_a_forecast(read, refusal):
+def test_a_case_that_goes_on_a_year_later_is_read_once_confirmed(read, refusal):
     text = daily_cases(60, "45,Appeal,2023-02-17 09:00:00")
     assert "If it is right, confirm 'time' with `time` (--time)" in refusal(text)
-    for log in (read(text, time="time"), read(text, layout=read(daily_cases(60)).layout)):
-        assert log.events[TIME].max() == datetime(2023, 2, 17, 9, tzinfo=UTC)
-        assert "'2023-02-17 09:00:00' at line 2" in " ".join(log.notes)
+    log = read(text, time="time")
+    assert log.events[TIME].max() == datetime(2023, 2, 17, 9, tzinfo=UTC)
+    assert "'2023-02-17 09:00:00' at line 2" in " ".join(log.notes)
+
+
+def test_a_mistyped_year_does_not_become_the_moment_of_a_forecast(read, refusal):
+    layout = read(daily_cases(60)).layout
+    assert "wrong year" in refusal(daily_cases(60, "45,C,2023-02-17 09:00:00"), layout=layout)
 
 
 def test_late_times_are_kept_if_another_year_explains_only_some(read):

@@ -70,7 +70,7 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     doubts.refuse_id_as_activity(activities, cases, roles.activity)
     times = read_event_times(table, cases, roles.time, reading, layout)
     notes += times.notes
-    notes += check_latest_times(table, cases, times, confirmed=bool(layout or reading.time))
+    notes += check_latest_times(table, cases, times, confirmed=bool(reading.time))
     order = find_order(cases, times.instants)
     # An earlier export, a setting or a standard name leaves nothing to doubt.
     if not layout:
