@@ -4,7 +4,6 @@ Importing JAX and compiling would take several times as long as the rest of `cas
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +11,7 @@ from jaxtyping import Float, Int
 
 from casecast.model.cases import Cases
 from casecast.model.cells import Cell
-from casecast.model.network import TABLE, TrainedNetwork
+from casecast.model.network import TABLE, Bound, TrainedNetwork
 
 _CHUNK = 256
 """This many events at a time stay in the processor's cache."""
@@ -27,20 +26,15 @@ class Eager:
     """Gives a prefix the same outputs alone as among others."""
 
     def __init__(self, trained: TrainedNetwork) -> None:
-        network = trained.network
         parameters = {
             name: array.astype(np.float64) if array.ndim > 1 and name != TABLE else array
             for name, array in trained.parameters.items()
         }
-        self._whole = TrainedNetwork(network, parameters)
-        # On the way to a wanted prefix only the states count, so the last layers are cut off.
-        nothing = np.zeros((network.hidden + network.embedding, 0), np.float32)
-        no_outputs = {"output.kernel": nothing, "output.bias": nothing[0]}
-        self._trunk = TrainedNetwork(replace(network, readout=0), parameters | no_outputs)
+        self._network, self._bound = trained.network, Bound(parameters, _multiply)
 
     def read(self, cases: Cases, rows: Int[np.ndarray, " prefixes"]) -> tuple[Logits, States]:
         """The outputs and states for the prefixes that end at `rows`, which are distinct."""
-        network, lengths = self._whole.network, cases.lengths
+        network, lengths = self._network, cases.lengths
         case = np.cumsum(lengths == 1) - 1
         furthest = np.zeros(case[-1] + 1, lengths.dtype)
         np.maximum.at(furthest, case[rows], lengths[rows])
@@ -50,35 +44,37 @@ class Eager:
         kept, kept_at = np.zeros((len(rows) + 1, *shape), np.float32), np.full(len(lengths), -1)
         kept_at[rows - 1] = np.arange(len(rows))
         for at in _by_length(np.flatnonzero(lengths < furthest[case]), lengths):
-            _, states = _step(self._trunk, latest[case[at]], cases.columns[at], cases.weights[at])
+            _, states = self._step(latest[case[at]], cases.columns[at], cases.weights[at])
             latest[case[at]] = kept[kept_at[at]] = states
         return self.extend(kept[:-1], cases.columns[rows], cases.weights[rows])
 
     def extend(self, states: States, columns: Columns, weights: Weights) -> tuple[Logits, States]:
         """The outputs and states once one more event is added to each prefix."""
-        chunks = (slice(at, at + _CHUNK) for at in range(0, len(states), _CHUNK))
-        steps = (_step(self._whole, states[b], columns[b], weights[b]) for b in chunks)
-        logits, after = map(np.concatenate, zip(*steps, strict=True))
-        return logits, after
+        logits, after = [], []
+        for start in range(0, len(states), _CHUNK):
+            at = slice(start, start + _CHUNK)
+            known, stepped = self._step(states[at], columns[at], weights[at])
+            logits.append(self._network.read_out(self._bound, known))
+            after.append(stepped)
+        return np.concatenate(logits), np.concatenate(after)
 
+    def _step(
+        self, states: States, columns: Columns, weights: Weights
+    ) -> tuple[np.ndarray, States]:
+        after = np.empty_like(states)
 
-def _step(
-    trained: TrainedNetwork, states: States, columns: Columns, weights: Weights
-) -> tuple[Logits, States]:
-    after = np.empty_like(states)
+        def recur(layer: int, cell: Cell, kernel: np.ndarray, gates: np.ndarray) -> np.ndarray:
+            before = states[:, layer].swapaxes(0, 1)
+            from_input, from_output = (
+                list(x.reshape(len(x), cell.gates, -1).swapaxes(0, 1))
+                for x in (gates, _multiply(before[0], kernel))
+            )
+            for part, state in enumerate(cell.step(from_input, from_output, list(before))):
+                after[:, layer, part] = state
+            return after[:, layer, 0]
 
-    def recur(layer: int, cell: Cell, kernel: np.ndarray, gates: np.ndarray) -> np.ndarray:
-        before = states[:, layer].swapaxes(0, 1)
-        from_input, from_output = (
-            list(x.reshape(len(x), cell.gates, -1).swapaxes(0, 1))
-            for x in (gates, _multiply(before[0], kernel))
-        )
-        for part, state in enumerate(cell.step(from_input, from_output, list(before))):
-            after[:, layer, part] = state
-        return after[:, layer, 0]
-
-    projected = (weights[:, None] @ trained.parameters[TABLE].take(columns, axis=0))[:, 0]
-    return trained.network.forward(trained.parameters, projected, recur, _multiply), after
+        rows = self._bound.parameters[TABLE].take(columns, axis=0)
+        return self._network.read_in(self._bound, (weights[:, None] @ rows)[:, 0], recur), after
 
 
 def _multiply(rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from casecast.model.blocks import Block
 from casecast.model.cells import Cell
-from casecast.model.network import TABLE, Network, Parameters
+from casecast.model.network import TABLE, Bound, Network, Parameters
 from casecast.model.products import IN_BOUNDS, multiply, project
 from casecast.model.recurrence import scan
 
@@ -28,9 +28,10 @@ class Recurrent(nn.Module):
             self.put_variable("homes", str(layer), states.at[block.keeps].get(**IN_BOUNDS))
             return states[: len(gates), : len(kernel)]
 
-        parameters = dict(self.variables["params"])
-        projected = project(parameters[TABLE], block.columns, block.weights)
-        return self.network.forward(parameters, projected, recur, multiply, dropout)
+        bound = Bound(dict(self.variables["params"]), multiply)
+        projected = project(bound.parameters[TABLE], block.columns, block.weights)
+        x = self.network.read_in(bound, projected, recur)
+        return self.network.read_out(bound, x if dropout is None else x * dropout)
 
 
 def run(

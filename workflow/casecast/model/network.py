@@ -22,6 +22,17 @@ def rounded(rows: int) -> int:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """Parameters, with the matrix product that suits their library."""
+
+    parameters: Parameters
+    multiply: Callable[[Values, Values], Values]
+
+    def dense(self, name: str, x: Values) -> Values:
+        return self.multiply(x, self.parameters[f"{name}.kernel"]) + self.parameters[f"{name}.bias"]
+
+
+@dataclass(frozen=True)
 class Network:
     width: int
     classes: int
@@ -33,38 +44,27 @@ class Network:
     embedding: int
     readout: int
 
-    def forward(
-        self,
-        parameters: Parameters,
-        projected: Values,
-        recur: Recur,
-        multiply: Callable[[Values, Values], Values],
-        dropout: Values | None = None,
-    ) -> Values:
-        """The outputs for events, given the products of their input vectors and the table."""
+    def read_in(self, bound: Bound, projected: Values, recur: Recur) -> Values:
+        """What is known after events, given the products of their input vectors and the table."""
         xp = projected.__array_namespace__()
-
-        def dense(name: str, x: Values) -> Values:
-            return multiply(x, parameters[f"{name}.kernel"]) + parameters[f"{name}.bias"]
-
-        x = projected + parameters["input.bias"]
+        x = projected + bound.parameters["input.bias"]
         if self.embedding:
             x -= x.mean(axis=-1, keepdims=True)
             x /= xp.sqrt((x * x).mean(axis=-1, keepdims=True) + 1e-3)
             # The gate lets an attribute's meaning depend on the activity and on other attributes.
-            x *= 1 + tanh(1.5 * dense("mix", x))
+            x *= 1 + tanh(1.5 * bound.dense("mix", x))
         event = x
         for layer in range(self.layers):
-            gates = dense(f"gates{layer}", x) if layer or self.embedding else x
-            x = recur(layer, CELLS[self.cell], parameters[f"recurrent{layer}"], gates)
-        if self.embedding:
-            x = xp.concat([x, event], axis=-1)
-        if dropout is not None:
-            x = x * dropout
+            gates = bound.dense(f"gates{layer}", x) if layer or self.embedding else x
+            x = recur(layer, CELLS[self.cell], bound.parameters[f"recurrent{layer}"], gates)
+        return xp.concat([x, event], axis=-1) if self.embedding else x
+
+    def read_out(self, bound: Bound, x: Values) -> Values:
+        """The logits, from what `read_in` gives."""
         if self.readout:
-            x = dense("readout", x)
-            x = xp.where(x > 0, x, 0)
-        return dense("output", x)
+            x = bound.dense("readout", x)
+            x = x.__array_namespace__().where(x > 0, x, 0)
+        return bound.dense("output", x)
 
     @property
     def description(self) -> dict[str, Any]:
