@@ -21,6 +21,13 @@ def test_a_case_alone_gets_the_forecast_that_it_gets_in_a_batch(model, claims):
         assert_frame_equal(alone, batch.filter(case=case))
 
 
+def test_more_cases_than_fit_in_memory_at_once_get_the_same_forecast(model, claims, monkeypatch):
+    at_once = model.predict(claims)
+    monkeypatch.setattr("casecast.predictor.forecaster.MOST_CELLS", 1000)
+    assert model.forecaster.capacity < at_once.height / 2
+    assert_frame_equal(model.predict(claims), at_once)
+
+
 def test_a_forecast_as_of_a_time_ignores_what_happened_later(model, claims):
     known = claims.filter(pl.col(TIME) <= MIDSUMMER)
     assert_frame_equal(model.predict(claims, MIDSUMMER), model.predict(known, MIDSUMMER.date()))

@@ -20,6 +20,7 @@ from casecast.predictor.durations import Curves, Seconds
 from casecast.predictor.questions import Questions
 
 QUANTILES = np.array([0.1, 0.5, 0.9])
+MOST_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Forecaster:
         """Those that a log must have."""
         encoded = self.encoder.used([*self.encoder.case_attributes, *self.encoder.attributes])
         return list(dict.fromkeys(encoded + (self.clusters.attributes if self.clusters else [])))
+
+    @property
+    def capacity(self) -> int:
+        """The most prefixes to forecast at once, as each takes memory for every class."""
+        return MOST_CELLS // len(self.encoder.classes)
 
     @cached_property
     def _eager(self) -> Eager:

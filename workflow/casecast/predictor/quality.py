@@ -56,7 +56,8 @@ class _Assessment:
             np.flatnonzero((prefixes["part"] == part) & prefixes["scored"])
             for part in ("train", "validation", "test")
         )
-        self.test = np.random.default_rng(seed).permutation(test)[:MOST_PREFIXES]
+        most = min(MOST_PREFIXES, forecaster.capacity)
+        self.test = np.random.default_rng(seed).permutation(test)[:most]
         ngram = NGram.fit(self.contexts[self.train], self.labels[self.train], len(self.classes))
         self.ngram, _ = ngram.pruned(self.contexts[validation], self.labels[validation])
 

@@ -1,6 +1,7 @@
 """The forecast as users get it: one row a case."""
 
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,19 @@ THEN = " > "
 
 
 def forecast_table(
+    forecaster: Forecaster,
+    known: dict[str, Vocabulary],
+    events: pl.DataFrame,
+    running: pl.Series,
+    moment: datetime | None,
+    zone: str,
+) -> pl.DataFrame:
+    cuts = np.flatnonzero(prefix_lengths(events) == 1)[:: forecaster.capacity].tolist()
+    parts = (events[start:end] for start, end in pairwise([*cuts, events.height]))
+    return pl.concat(_table(forecaster, known, part, running, moment, zone) for part in parts)
+
+
+def _table(
     forecaster: Forecaster,
     known: dict[str, Vocabulary],
     events: pl.DataFrame,
