@@ -19,7 +19,7 @@ from casecast.predictor import storage
 from casecast.predictor.forecaster import Forecaster
 from casecast.predictor.manifest import Figure, Manifest, Trial
 from casecast.predictor.moments import standing_at
-from casecast.predictor.table import forecast_table
+from casecast.predictor.table import forecast_table, in_parts
 from casecast.settings import Reading, parse
 
 
@@ -66,7 +66,10 @@ class Model:
         self._require_columns(log)
         events, moment, zone = standing_at(log, as_of)
         running = running_cases(events, self.manifest.end_rule, moment, by_idleness=bool(moment))
-        return forecast_table(self.forecaster, self._known, events, running, moment, zone)
+        return pl.concat(
+            forecast_table(self.forecaster, self._known, part, running, moment, zone)
+            for part in in_parts(events, self.forecaster.capacity)
+        )
 
     @cached_property
     def _known(self) -> dict[str, Vocabulary]:

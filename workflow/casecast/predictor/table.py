@@ -16,20 +16,15 @@ THEN = " > "
 """Stands between the activities of a continuation."""
 
 
+def in_parts(events: pl.DataFrame, most: int) -> list[pl.DataFrame]:
+    """The events, in parts of at most this many whole cases."""
+    if events.height <= most:
+        return [events]
+    cuts = np.flatnonzero(prefix_lengths(events) == 1)[::most].tolist()
+    return [events[start:end] for start, end in pairwise([*cuts, events.height])]
+
+
 def forecast_table(
-    forecaster: Forecaster,
-    known: dict[str, Vocabulary],
-    events: pl.DataFrame,
-    running: pl.Series,
-    moment: datetime | None,
-    zone: str,
-) -> pl.DataFrame:
-    cuts = np.flatnonzero(prefix_lengths(events) == 1)[:: forecaster.capacity].tolist()
-    parts = (events[start:end] for start, end in pairwise([*cuts, events.height]))
-    return pl.concat(_table(forecaster, known, part, running, moment, zone) for part in parts)
-
-
-def _table(
     forecaster: Forecaster,
     known: dict[str, Vocabulary],
     events: pl.DataFrame,
