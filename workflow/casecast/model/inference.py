@@ -13,9 +13,8 @@ _run = jax.jit(run, static_argnums=0, donate_argnums=2)
 
 def lane_count() -> int:
     """A CPU is at full speed with few lanes, and more would only add padding."""
-    device = jax.device_put(
-        0
-    ).device  # Unlike the default backend, this heeds `jax.default_device`.
+    # Unlike the default backend, a new array's device heeds `jax.default_device`.
+    device = jax.device_put(0).device
     return 18 if device.platform == "cpu" else 512
 
 

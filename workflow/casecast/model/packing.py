@@ -41,8 +41,11 @@ def pack(
     cases: Cases, wanted: float, epochs: int, merge: bool, random: np.random.Generator
 ) -> list[Layout]:
     """Each epoch, in blocks that cover about `wanted` events. `merge` joins equal prefixes."""
-    fingerprints = cases.fingerprints().tolist() if merge else None
-    shape = _shape(wanted, _distinct_share(cases, wanted, random) if merge else 1)
+    fingerprints, distinct = None, 1.0
+    if merge:
+        hashes = cases.fingerprints()
+        fingerprints, distinct = hashes.tolist(), _distinct_share(cases, hashes, wanted, random)
+    shape = _shape(wanted, distinct)
     first = _epoch(cases, wanted, shape, fingerprints, random)
     if merge and len(first) > _SURPLUS * len(cases.lengths) / wanted + 1:
         # Cases that reach a block's last step need a lane each, however alike they are.
@@ -59,14 +62,16 @@ def _shape(wanted: float, distinct: float) -> _Shape:
     return _Shape(math.ceil(max(wanted * distinct / lanes, shortest)), lanes)
 
 
-def _distinct_share(cases: Cases, wanted: float, random: np.random.Generator) -> float:
+def _distinct_share(
+    cases: Cases, fingerprints: np.ndarray, wanted: float, random: np.random.Generator
+) -> float:
     """The share of a block's prefixes that differ, going by one random order of the cases."""
     order = random.permutation(len(cases.starts))
     events = ranges(cases.starts[order], cases.sizes[order])
     blocks = (np.arange(len(events)) // wanted).astype(np.uint64)
     # A longer prefix may come after a cut, where nothing is shared.
     short = cases.lengths[events] < SHORTEST_LANE
-    distinct = np.unique((cases.fingerprints()[events] + blocks)[short])
+    distinct = np.unique((fingerprints[events] + blocks)[short])
     return (len(distinct) + np.count_nonzero(~short)) / len(events)
 
 
