@@ -12,12 +12,12 @@ import yaml
 
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes, select_attributes
-from casecast.features.splits import Fold, split_cases
+from casecast.forecast.fitting import fit_forecaster
+from casecast.forecast.quality import assess
 from casecast.logs.read import read_log
-from casecast.logs.running import fit_end_rule, running_cases
-from casecast.predictor.fitting import fit_forecaster
-from casecast.predictor.quality import assess
 from casecast.settings import Log, Study
+from casecast.snapshots.running import fit_end_rule, running_cases
+from casecast.snapshots.splits import Fold, split_cases
 
 STUDY = Path(__file__).parent / "studies" / "six-logs.yaml"
 

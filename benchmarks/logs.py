@@ -9,8 +9,8 @@ from benchmarks.harness import Setup
 
 if TYPE_CHECKING:
     from casecast.features.selection import Attributes
-    from casecast.features.splits import Fold
     from casecast.features.tensors import Tensors
+    from casecast.snapshots.splits import Fold
 
 ROOT = Path(__file__).parents[1]
 PRESET = ROOT / "workflow" / "presets" / "paper.yaml"
@@ -37,9 +37,9 @@ def first_fold(entry: Entry) -> tuple["Fold", "Attributes"]:
     import polars as pl
 
     from casecast.features.selection import Attributes, select_attributes
-    from casecast.features.splits import Fold, split_cases
     from casecast.logs.read import read_log
     from casecast.settings import ATTRIBUTE_THRESHOLD, Log, Splitting
+    from casecast.snapshots.splits import Fold, split_cases
 
     log = Log(**entry)
     events = read_log(entry["path"], log).events

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from casecast.features.splits import SAMPLE_PER_VALIDATION
 from casecast.features.tensors import Part, Tensors
-from casecast.model.recipe import Recipe
+from casecast.network.recipe import Recipe
+from casecast.snapshots.splits import SAMPLE_PER_VALIDATION
 
 EVALUATED = 2048
 """About how many prefixes a batch holds when nothing is learned."""

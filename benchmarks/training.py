@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from casecast.features.tensors import Tensors
-    from casecast.study.fit import Fit
+    from casecast.learners.fit import Fit
 
 FEATURES = ["None", "Clust20", "Raw"]
 
@@ -47,8 +47,8 @@ def _write_tensors(entry: Entry, folder: Path) -> None:
 
 
 def train_by_the_paper(tensors: "Tensors", setup: Setup) -> "Fit":
+    from casecast.learners.network import train_gru
     from casecast.settings import Learning, parse
-    from casecast.study.gru import train_gru
 
     settings = {"recipe": "paper", "training": setup.training, "device": setup.device}
     return train_gru(tensors, parse(Learning, settings), PROTOCOL)[0]
@@ -59,7 +59,7 @@ def accuracy(tensors: "Tensors", probabilities: "np.ndarray") -> float:
 
 
 def _casecast(path: Path, setup: Setup) -> list[Row]:
-    import casecast.study.gru  # noqa: F401 - Neither side's imports are timed.
+    import casecast.learners.network  # noqa: F401 - Neither side's imports are timed.
     from casecast.features.tensors import Tensors
 
     tensors = Tensors.load(path)
@@ -72,7 +72,7 @@ def _casecast(path: Path, setup: Setup) -> list[Row]:
 def _pytorch(path: Path, layout: str, setup: Setup) -> list[Row]:
     from benchmarks import pytorch
     from casecast.features.tensors import Tensors
-    from casecast.model.recipe import PAPER
+    from casecast.network.recipe import PAPER
 
     tensors = Tensors.load(path)
     peer = {"whole cases": pytorch.WholeCases, "prefix by prefix": pytorch.Prefixes}[layout]

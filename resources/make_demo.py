@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from casecast.logs.export import write_xes
+from casecast.logs.formats.export import write_xes
 from casecast.logs.simulate import DEMO_CASES, DEMO_SEED, best_accuracy, simulate
 
 events = simulate(DEMO_CASES, DEMO_SEED)

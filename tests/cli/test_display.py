@@ -3,7 +3,7 @@ from pathlib import Path
 import casecast
 from casecast.cli.display import show_quality
 
-MODEL = Path(__file__).parents[1] / "predictor" / "format-1" / "Full"
+MODEL = Path(__file__).parents[1] / "forecast" / "format-1" / "Full"
 
 
 def test_each_quality_figure_has_one_line_of_a_narrow_terminal(capsys):

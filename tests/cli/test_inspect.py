@@ -6,8 +6,8 @@ import pytest
 
 from casecast import cli
 from casecast.cli import options
-from casecast.host.options import READING, SELECTION
 from casecast.logs.event_log import EventLog
+from casecast.pipeline.planning.options import READING, SELECTION
 from casecast.settings import LogOptions, Reading, Selection
 
 ROOT = Path(__file__).parents[2]

@@ -13,10 +13,10 @@ from casecast.features.clustering import fit_clusters
 from casecast.features.clusters import Clustering, Clusters
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.splits import Fold, split_cases
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.simulate import simulate
 from casecast.settings import Splitting
+from casecast.snapshots.splits import Fold, split_cases
 
 KINDS = ["Clust6", "Guided6"]
 NAMES = ["channel", "estimate", "finding", "org:resource", "weather"]

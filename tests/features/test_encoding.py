@@ -6,13 +6,13 @@ import pytest
 
 from casecast.features.clustering import fit_clusters
 from casecast.features.encoding import Encoder, Quantity, fit_encoder
+from casecast.features.event_features import signals
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.signals import signals
-from casecast.features.splits import Fold, split_cases
 from casecast.features.tensors import Tensors, build_tensors, write_dense
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.settings import Splitting
+from casecast.snapshots.splits import Fold, split_cases
 
 FOOD = Attributes(["food"], ["food"], [])
 

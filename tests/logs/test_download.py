@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from casecast.errors import CasecastError
-from casecast.logs.download import download
+from casecast.logs.formats.download import download
 
 CONTENT = b"case,activity\n1,A\n"
 MD5 = hashlib.md5(CONTENT).hexdigest()

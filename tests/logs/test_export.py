@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from casecast.logs.export import write_csv, write_xes
+from casecast.logs.formats.export import write_csv, write_xes
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 

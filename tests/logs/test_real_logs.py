@@ -8,9 +8,9 @@ from polars.testing import assert_frame_equal
 from casecast.errors import CasecastError
 from casecast.features.selection import Attributes, select_attributes
 from casecast.logs.read import read_log
-from casecast.logs.running import fit_end_rule, running_cases
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.settings import Reading, Selection
+from casecast.snapshots.running import fit_end_rule, running_cases
 
 BPIC12, BPIC13 = "BPI_Challenge_2012.xes.gz", "BPI_Challenge_2013_incidents.xes.gz"
 

@@ -16,10 +16,10 @@ from polars.testing import assert_frame_equal
 
 from casecast.errors import CasecastError
 from casecast.features.selection import select_attributes
+from casecast.logs.formats.xes import read_xes
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 from casecast.logs.simulate import simulate
-from casecast.logs.xes import read_xes
 from casecast.settings import Selection
 
 awkward = st.sampled_from(["NA", "007", "7", "null", "=1+1", "1,5"])
@@ -169,7 +169,7 @@ def test_an_event_table_saved_as_csv_keeps_its_offsets(read, demo):
 
 @pytest.mark.parametrize("suffix", ["xes", "csv"])
 def test_a_file_of_many_batches_reads_like_one_of_one(read, demo, monkeypatch, suffix):
-    monkeypatch.setattr("casecast.logs.xml_text.CHUNK_BYTES", 2**16)
-    monkeypatch.setattr("casecast.logs.delimited._BATCH_CELLS", 1500)
+    monkeypatch.setattr("casecast.logs.formats.xml_text.CHUNK_BYTES", 2**16)
+    monkeypatch.setattr("casecast.logs.formats.delimited._BATCH_CELLS", 1500)
     events = demo.head(1000).with_columns(zone=pl.when(pl.row_index() > 700).then(pl.lit("late")))
     assert_frame_equal(read(FORMATS[suffix](events)).events, events)

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import pytest
 from polars.testing import assert_frame_equal
 
-from casecast.logs import limits, xml_text
+from casecast.logs import limits
+from casecast.logs.formats import xml_text
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 

@@ -4,8 +4,8 @@ from xml.parsers import expat
 import polars as pl
 import pytest
 
-from casecast.logs import xml_text
-from casecast.logs.xml_elements import read_elements
+from casecast.logs.formats import xml_text
+from casecast.logs.formats.xml_elements import read_elements
 
 BODY = """<!DOCTYPE log>\r\n<!-- <trace>\n<? --><x:log xmlns:x="x"\r> key="text" /> &lt;é
 <?hint <event> <!-- ?><trace><![CDATA[ <event>\n<!-- ]] ]]><event

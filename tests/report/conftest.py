@@ -12,18 +12,18 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
+from casecast.evaluation.profiles import cluster_profiles
+from casecast.evaluation.scores import score
 from casecast.features.clustering import fit_clusters
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes, select_attributes
-from casecast.features.splits import Fold, split_cases
-from casecast.features.vocabulary import Vocabulary
+from casecast.learners.fit import Fit
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.report.page import write_report
 from casecast.report.results import LogResults
 from casecast.settings import Log, Selection, Study
-from casecast.study.fit import Fit
-from casecast.study.metrics import score
-from casecast.study.profiles import cluster_profiles
+from casecast.snapshots.splits import Fold, split_cases
+from casecast.vocabulary import Vocabulary
 
 SKILLS = {"ngram": 0.5, "None": 0.6, "Clust20": 0.7, "Raw": 0.8}
 NO_CASES = pl.Series([], dtype=pl.String)

@@ -15,11 +15,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from casecast.errors import CasecastError
-from casecast.host import options
-from casecast.host.config import check_settings
-from casecast.host.devices import Placement
-from casecast.host.sources import locate
 from casecast.logs.read import read_log
+from casecast.pipeline.planning import options
+from casecast.pipeline.planning.config import check_settings
+from casecast.pipeline.planning.devices import Placement
+from casecast.pipeline.planning.sources import locate
 from casecast.settings import Learning, LogOptions, Splitting, Study
 
 CHECKOUT = Path(__file__).parents[2]
@@ -97,7 +97,7 @@ def test_edits_to_config_yaml_do_not_reach_the_preset(checkout):
         config.write("training: {hidden: 7}\nclusterer: pyclustering\n")
     assert any('"hidden": 7' in command for command in plan())
     assert plan(*preset) == before
-    assert sum(" train_model " in command for command in before) == 8 * 3
+    assert sum(".train_model " in command for command in before) == 8 * 3
 
 
 def test_the_preset_reads_bpic14s_format(real_logs, tmp_path):

@@ -132,7 +132,7 @@ def test_a_new_log_file_reruns_everything_even_if_it_is_older(copy):
     ("file", "expected"),
     [
         ("features/xmeans.py", CLUSTERS),
-        ("model/training.py", TRAINING),
+        ("network/training.py", TRAINING),
         ("report/published.csv", {"write_report"}),
         ("__init__.py", MODEL),
     ],

@@ -149,8 +149,8 @@ def test_a_missing_log_is_downloaded_and_its_checksum_verified(fresh):
 def test_what_is_imported_before_forking_starts_no_thread():
     program = """
 import os
-from casecast.jobs import warm
-warm.preload()
+from casecast.pipeline.jobs import fork_server
+fork_server.preload()
 print(len(os.listdir("/proc/self/task")))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1"

@@ -16,7 +16,7 @@ from casecast.errors import CasecastError
 if TYPE_CHECKING:
     import polars as pl
 
-    from casecast.predictor.model import Model
+    from casecast.forecast.model import Model
 
 __version__ = "0.1.0"
 __all__ = ["CasecastError", "fit", "load", "read_log"]
@@ -44,8 +44,8 @@ def fit(log: Any, **settings: Any) -> Model:
     `settings` are those of `read_log`; `attributes`, `exclude`, `case_attributes`,
     `end_activities` and `outcomes`; and `features`, `recipe`, `training`, `seed` and `device`.
     """
+    from casecast.forecast.learn import fit_model
     from casecast.logs import read
-    from casecast.predictor.learn import fit_model
     from casecast.settings import Fitting, parse
 
     fitting = parse(Fitting, settings)
@@ -54,6 +54,6 @@ def fit(log: Any, **settings: Any) -> Model:
 
 def load(folder: str | PathLike[str]) -> Model:
     """The model that `casecast fit`, the workflow or `save` wrote to `folder`."""
-    from casecast.predictor.model import Model
+    from casecast.forecast.model import Model
 
     return Model.load(folder)

@@ -15,7 +15,7 @@ rule split_cases:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("split_cases", uses("fold", splitting=SPLITTING)),
+        **step("features.split_cases", uses("fold", splitting=SPLITTING)),
     shell:
         STEP
 
@@ -42,7 +42,7 @@ rule fit_clusters:
     resources:
         **needs(memory=1000, minutes=10),
     params:
-        **step("fit_clusters", uses("features", "seed", "clusterer")),
+        **step("features.fit_clusters", uses("features", "seed", "clusterer")),
     shell:
         STEP
 
@@ -67,7 +67,7 @@ rule build_tensors:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("build_tensors", uses("features")),
+        **step("features.build_tensors", uses("features")),
     shell:
         STEP
 
@@ -88,6 +88,6 @@ rule write_dense:
     resources:
         **needs(memory=8000, minutes=10),
     params:
-        **step("write_dense"),
+        **step("features.write_dense"),
     shell:
         STEP

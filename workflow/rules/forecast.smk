@@ -20,7 +20,7 @@ checkpoint choose_features:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("choose_features"),
+        **step("forecast.choose_features"),
     shell:
         STEP
 
@@ -44,7 +44,10 @@ rule fit_model:
     resources:
         **needs_to_train(memory=2000, minutes=30),
     params:
-        **step("fit_model", uses("clusterer", options=QUESTIONS, learning=LEARNING)),
+        **step(
+            "forecast.fit_model",
+            uses("clusterer", options=QUESTIONS, learning=LEARNING),
+        ),
     shell:
         STEP
 
@@ -69,7 +72,8 @@ rule measure_quality:
         **needs_to_train(memory=2000, minutes=30),
     params:
         **step(
-            "measure_quality", uses("clusterer", options=QUESTIONS, learning=LEARNING)
+            "forecast.measure_quality",
+            uses("clusterer", options=QUESTIONS, learning=LEARNING),
         ),
     shell:
         STEP
@@ -93,7 +97,7 @@ rule save_model:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("save_model"),
+        **step("forecast.save_model"),
     shell:
         STEP
 
@@ -116,6 +120,6 @@ rule forecast_running:
     resources:
         **needs(memory=1500, minutes=5),
     params:
-        **step("forecast_running"),
+        **step("forecast.forecast_running"),
     shell:
         STEP

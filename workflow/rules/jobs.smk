@@ -4,10 +4,10 @@ import sys
 
 from snakemake.settings.types import DeploymentMethod
 
-from casecast.host.code import PACKAGE, code_hash
-from casecast.host.devices import Placement
-from casecast.host.plan import pick
-from casecast.host.results import claim
+from casecast.pipeline.planning.code import PACKAGE, code_hash
+from casecast.pipeline.planning.devices import Placement
+from casecast.pipeline.planning.plan import pick
+from casecast.pipeline.planning.results import claim
 
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 CPU_ENV = str(ROOT / "envs" / "cpu.yaml")
@@ -17,7 +17,7 @@ STEP = "exec {params.launcher:q} {log:q} {threads} {params.settings:q} <<< {para
 
 
 def step(name, *settings, untracked=lambda wildcards: {}):
-    """The params of a rule that runs `casecast.steps.<name>` with these settings and its files.
+    """The params of a rule that runs `casecast.pipeline.steps.<name>` with these settings and its files.
 
     A change of `settings` or `code` reruns a job. Snakemake ignores params that are functions of
     `input`, so moving the installation, or an `untracked` file, reruns nothing.
@@ -29,7 +29,7 @@ def step(name, *settings, untracked=lambda wildcards: {}):
         }
 
     python = "python" if USE_CONDA else sys.executable
-    launcher = [python, "-P", str(PACKAGE / "jobs" / "launch.py"), name]
+    launcher = [python, "-P", str(PACKAGE / "pipeline" / "jobs" / "launch.py"), name]
     return dict(
         settings=lambda wildcards: json.dumps(merged(wildcards), sort_keys=True),
         code=lambda wildcards: code_hash(name),

@@ -13,7 +13,7 @@ rule download_log:
     resources:
         **needs(memory=500, minutes=30),
     params:
-        **step("download_log", uses("url", "md5")),
+        **step("logs.download_log", uses("url", "md5")),
     shell:
         STEP
 
@@ -36,7 +36,7 @@ rule read_log:
         **needs(memory=1000, minutes=5),
     params:
         **step(
-            "read_log",
+            "logs.read_log",
             uses("reader", reading=READING),
             log_version,
             untracked=log_file,
@@ -63,7 +63,9 @@ rule select_attributes:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("select_attributes", uses("attribute_threshold", selection=SELECTION)),
+        **step(
+            "logs.select_attributes", uses("attribute_threshold", selection=SELECTION)
+        ),
     shell:
         STEP
 
@@ -85,6 +87,6 @@ rule find_running:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("find_running", uses("end_activities")),
+        **step("logs.find_running", uses("end_activities")),
     shell:
         STEP

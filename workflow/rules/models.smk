@@ -19,7 +19,7 @@ rule train_model:
     resources:
         **needs_to_train(memory=2000, minutes=20),
     params:
-        **step("train_model", uses("features", label=LABEL, learning=LEARNING)),
+        **step("models.train_model", uses("features", label=LABEL, learning=LEARNING)),
     shell:
         STEP
 
@@ -42,7 +42,7 @@ rule run_ngram:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("run_ngram", uses(label=LABEL)),
+        **step("models.run_ngram", uses(label=LABEL)),
     shell:
         STEP
 
@@ -66,6 +66,6 @@ rule run_boosting:
     resources:
         **needs(memory=2000, minutes=20),
     params:
-        **step("run_boosting", uses(label=LABEL)),
+        **step("models.run_boosting", uses(label=LABEL)),
     shell:
         STEP

@@ -16,7 +16,7 @@ rule collect_runs:
         **needs(memory=500, minutes=2),
     params:
         **step(
-            "collect_runs",
+            "report.collect_runs",
             lambda w: dict(recipe=STUDY["recipe"], order=[*LOGS, *PLAN.models]),
         ),
     shell:
@@ -39,7 +39,7 @@ rule summarise_runs:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("summarise_runs"),
+        **step("report.summarise_runs"),
     shell:
         STEP
 
@@ -60,7 +60,7 @@ rule test_significance:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("test_significance"),
+        **step("report.test_significance"),
     shell:
         STEP
 
@@ -82,7 +82,7 @@ rule record_provenance:
         **needs(memory=500, minutes=2),
     params:
         **step(
-            "record_provenance",
+            "report.record_provenance",
             lambda w: dict(settings=STUDY, checksums=PLAN.checksums),
         ),
     shell:
@@ -109,7 +109,7 @@ rule weigh_attributes:
     resources:
         **needs(memory=2000, minutes=10),
     params:
-        **step("weigh_attributes", uses("seed")),
+        **step("report.weigh_attributes", uses("seed")),
     shell:
         STEP
 
@@ -132,7 +132,7 @@ rule profile_clusters:
     resources:
         **needs(memory=1000, minutes=2),
     params:
-        **step("profile_clusters", lambda w: dict(name=PLAN.profiled_clusters)),
+        **step("report.profile_clusters", lambda w: dict(name=PLAN.profiled_clusters)),
     shell:
         STEP
 
@@ -169,6 +169,6 @@ rule write_report:
     resources:
         **needs(memory=2000, minutes=5),
     params:
-        **step("write_report"),
+        **step("report.write_report"),
     shell:
         STEP

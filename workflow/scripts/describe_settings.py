@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from casecast.host.config import SCHEMA_FILE
+from casecast.pipeline.planning.config import SCHEMA_FILE
 from casecast.settings import Study
 
 MANUAL = Path(__file__).parents[2] / "docs" / "settings.md"

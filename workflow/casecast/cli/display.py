@@ -12,8 +12,8 @@ from rich.progress import Progress, TaskID
 from casecast.messages import counted, quoted
 
 if TYPE_CHECKING:
-    from casecast.predictor.manifest import Figure
-    from casecast.predictor.model import Model
+    from casecast.forecast.manifest import Figure
+    from casecast.forecast.model import Model
 
 _WIDTH = 80
 

@@ -8,7 +8,7 @@ import typer
 from casecast.cli.options import ALL, log_flags
 from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
-from casecast.host.options import READING
+from casecast.pipeline.planning.options import READING
 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
 
@@ -38,8 +38,8 @@ def fit(
     from platformdirs import user_cache_path
 
     from casecast.cli.display import progress_bars, show_notes, show_quality
+    from casecast.forecast.storage import check_target
     from casecast.logs.read import read_log
-    from casecast.predictor.storage import check_target
     from casecast.settings import Fitting, parse
 
     keep_compilations(user_cache_path("casecast"))
@@ -50,7 +50,7 @@ def fit(
         progress("Reading the log", 0)
         event_log = read_log(log, fitting)
 
-        from casecast.predictor.learn import fit_model  # JAX, once the log has proved readable.
+        from casecast.forecast.learn import fit_model  # JAX, once the log has proved readable.
 
         model = fit_model(event_log, fitting, fitting.features, fitting, progress=progress)
     model.save(output)
@@ -79,8 +79,8 @@ def predict(
       casecast predict model open.csv -o forecast.parquet --as-of '2025-03-31 17:00'
     """
     from casecast.cli.display import describe_forecast, progress_bars, show_notes
-    from casecast.predictor.model import Model
-    from casecast.predictor.output import check_name, write_forecast
+    from casecast.forecast.model import Model
+    from casecast.forecast.output import check_name, write_forecast
     from casecast.settings import Reading, parse
 
     check_name(output)

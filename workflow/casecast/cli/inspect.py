@@ -7,7 +7,7 @@ import typer
 
 from casecast.cli.options import log_flags
 from casecast.errors import CasecastError
-from casecast.host.options import READING, SELECTION
+from casecast.pipeline.planning.options import READING, SELECTION
 
 
 @log_flags(*READING, *SELECTION, "end_activities")
@@ -29,8 +29,8 @@ def inspect(
     from casecast.cli.overview import show_overview
     from casecast.features.selection import select_attributes
     from casecast.logs.read import read_log
-    from casecast.logs.running import fit_end_rule, running_cases
     from casecast.settings import ATTRIBUTE_THRESHOLD, LogOptions, parse
+    from casecast.snapshots.running import fit_end_rule, running_cases
 
     options = parse(LogOptions, flags)
     if save and save.suffix.lower() != ".parquet":

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from casecast.logs.event_log import EventLog
-from casecast.logs.running import EndRule
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 from casecast.messages import counted, quoted
+from casecast.snapshots.running import EndRule
 
 _SHOWN = 5
 _LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)

@@ -32,7 +32,7 @@ def run(
       casecast run --configfile workflow/presets/paper.yaml --config 'only=[BPIC13]'
       casecast run --configfile study.yaml --profile workflow/profiles/slurm
     """
-    from casecast.jobs.job import quick_imports
+    from casecast.pipeline.jobs.job import quick_imports
 
     with quick_imports():
         from casecast.cli.runner import run_study

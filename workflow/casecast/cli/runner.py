@@ -18,8 +18,8 @@ from casecast.cli.progress import Watcher
 from casecast.cli.study import ROOT, bundled, read_study
 from casecast.errors import CasecastError
 from casecast.files import write_json
-from casecast.host.results import claim, results_pattern
-from casecast.jobs.warm import warm_start
+from casecast.pipeline.jobs.fork_server import fork_server
+from casecast.pipeline.planning.results import claim, results_pattern
 
 # `claim` takes the place of Snakemake's lock, which a killed run would leave behind. The default
 # scheduler starts a solver after every job.
@@ -59,7 +59,7 @@ def _execute(args: Namespace, parser: ArgumentParser) -> bool:
             args.max_jobs_per_timespan = None  # Its timer would hold up the exit by a second.
             # Forking is not safe on macOS, and under conda the jobs need another Python.
             if sys.platform == "linux" and not (args.use_conda or args.software_deployment_method):
-                stack.enter_context(warm_start())
+                stack.enter_context(fork_server())
         if not args_to_api(args, parser):
             raise CasecastError(watcher.cause())
     return watcher.started

@@ -9,9 +9,9 @@ from snakemake.settings.types import ConfigSettings
 from snakemake_interface_common.exceptions import WorkflowError
 
 from casecast.errors import CasecastError
-from casecast.host.code import PACKAGE
-from casecast.host.config import check_settings
-from casecast.host.results import STUDY_FILES
+from casecast.pipeline.planning.code import PACKAGE
+from casecast.pipeline.planning.config import check_settings
+from casecast.pipeline.planning.results import STUDY_FILES
 
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 """The folder of the Snakefile."""

@@ -12,9 +12,9 @@ from casecast.features.clusters import Clustering, Clusters, Coding, pair_keys
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.guided import GROUPS, guide
 from casecast.features.selection import Attributes
-from casecast.features.splits import Fold
-from casecast.features.vocabulary import Vocabulary
 from casecast.settings import Clusterer
+from casecast.snapshots.splits import Fold
+from casecast.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

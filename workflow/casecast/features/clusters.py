@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float, Int
 
-from casecast.features.vocabulary import Vocabulary, find
 from casecast.files import read_arrays, write_arrays
 from casecast.logs.schema import ACTIVITY
+from casecast.vocabulary import Vocabulary, find
 
 BINS = 8
 """The number of equally filled ranges into which a quantity is cut."""

@@ -11,13 +11,13 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from casecast.features.clusters import Clusters
+from casecast.features.event_features import change_of, each_signal, misleading, value_of
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.signals import change_of, each_signal, misleading, value_of
-from casecast.features.splits import Fold
-from casecast.features.vocabulary import Vocabulary, present
 from casecast.files import read_json, write_json
 from casecast.logs.schema import ACTIVITY, END
+from casecast.snapshots.splits import Fold
+from casecast.vocabulary import Vocabulary, present
 
 CLUSTER = "cluster"
 RARE = 3

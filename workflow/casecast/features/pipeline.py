@@ -5,9 +5,9 @@ from casecast.features.clusters import Clusters
 from casecast.features.encoding import Encoder, fit_encoder
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.splits import Fold
 from casecast.features.tensors import Tensors, build_tensors
 from casecast.settings import Clusterer
+from casecast.snapshots.splits import Fold
 
 
 def encode_fold(

@@ -10,10 +10,10 @@ import polars as pl
 from jaxtyping import Bool, Float, Int
 
 from casecast.features.encoding import Encoder, Inputs
-from casecast.features.splits import PARTS, Fold
-from casecast.features.vocabulary import Vocabulary
 from casecast.features.waiting import Waits, find_waits
 from casecast.files import atomic, read_arrays, write_arrays
+from casecast.snapshots.splits import PARTS, Fold
+from casecast.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

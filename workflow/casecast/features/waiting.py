@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from casecast.features.signals import seconds
-from casecast.features.splits import Fold
-from casecast.features.vocabulary import Vocabulary
+from casecast.features.event_features import seconds
 from casecast.logs.schema import ACTIVITY, END, TIME
+from casecast.snapshots.splits import Fold
+from casecast.vocabulary import Vocabulary
 
 _EVER = 1e-3
 """The chance that a step takes longer than it ever has."""

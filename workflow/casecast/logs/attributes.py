@@ -13,11 +13,17 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import plain, setting
 from casecast.logs.event_log import Kind, Layout
-from casecast.logs.event_times import EventTimes
 from casecast.logs.ordering import Order
 from casecast.logs.schema import STANDARD
 from casecast.logs.table import Table, distinct_names
-from casecast.logs.times import AmbiguousDatesError, clock_of, looks_dated, read_clock, to_utc
+from casecast.logs.times.event_times import EventTimes
+from casecast.logs.times.spellings import (
+    AmbiguousDatesError,
+    clock_of,
+    looks_dated,
+    read_clock,
+    to_utc,
+)
 from casecast.logs.values import (
     Decimal,
     as_text,

@@ -7,18 +7,18 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs import doubts
+from casecast.logs import sanity_checks
 from casecast.logs.attributes import name_attributes, type_attributes
 from casecast.logs.columns import Roles, find_roles
 from casecast.logs.event_log import EventLog, Layout
-from casecast.logs.event_times import read_event_times
-from casecast.logs.formats import read_file
-from casecast.logs.frames import from_frame
+from casecast.logs.formats.detect import read_file
+from casecast.logs.formats.frames import from_frame
 from casecast.logs.labels import read_activities, read_cases
 from casecast.logs.ordering import find_order
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, STANDARD, TIME
-from casecast.logs.stray_times import check_latest_times
 from casecast.logs.table import Table
+from casecast.logs.times.event_times import read_event_times
+from casecast.logs.times.stray_times import check_latest_times
 from casecast.messages import quoted
 from casecast.settings import Reader, Reading
 
@@ -67,18 +67,18 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     roles = find_roles(table.frame.columns, reading, layout)
     cases = read_cases(table, roles.case)
     activities, notes = read_activities(table, roles.activity)
-    doubts.refuse_id_as_activity(activities, cases, roles.activity)
+    sanity_checks.refuse_id_as_activity(activities, cases, roles.activity)
     times = read_event_times(table, cases, roles.time, reading, layout)
     notes += times.notes
     notes += check_latest_times(table, cases, times, confirmed=bool(reading.time))
     order = find_order(cases, times.instants)
     # An earlier export, a setting or a standard name leaves nothing to doubt.
     if not layout:
-        notes += doubts.note_event_id_as_case(cases, roles.case)
+        notes += sanity_checks.note_event_id_as_case(cases, roles.case)
         if not reading.activity and roles.activity != [ACTIVITY]:
-            doubts.refuse_lifecycle_as_activity(table, activities, roles.activity[0])
+            sanity_checks.refuse_lifecycle_as_activity(table, activities, roles.activity[0])
         if not reading.time and times.columns not in ([], [TIME]):
-            doubts.refuse_date_of_case(table, cases, times, order)
+            sanity_checks.refuse_date_of_case(table, cases, times, order)
 
     names = name_attributes(_other_columns(table, roles, times.columns), layout)
     typed = type_attributes(table, names, order, times, reading.decimal, layout)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from casecast.evaluation.resampling import Difference, paired_difference
+from casecast.evaluation.summary import recommend, summarise
 from casecast.report.results import LogResults, Score
-from casecast.study.resampling import Difference, paired_difference
-from casecast.study.summary import recommend, summarise
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from casecast.evaluation import breakdowns
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.report import figures
 from casecast.report.answers import Answer, answer
@@ -14,7 +15,6 @@ from casecast.report.charts import Chart
 from casecast.report.process_map import Flow, main_flow, process_map
 from casecast.report.results import LogResults
 from casecast.settings import Study
-from casecast.study import breakdowns
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from casecast.evaluation.summary import summarise
 from casecast.report import wording
 from casecast.report.charts import (
     COLOURS,
@@ -21,7 +22,6 @@ from casecast.report.charts import (
     percent_tick,
 )
 from casecast.report.results import Score
-from casecast.study.summary import summarise
 
 Spread = tuple[float, float]
 """A mean, and the standard deviation over folds."""

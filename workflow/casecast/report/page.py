@@ -8,6 +8,8 @@ from typing import Any
 import jinja2
 import polars as pl
 
+from casecast.evaluation.resampling import RESAMPLES
+from casecast.evaluation.significance import ALPHA, significance
 from casecast.files import atomic
 from casecast.logs.schema import END
 from casecast.messages import counted
@@ -18,8 +20,6 @@ from casecast.report.figures import paper_figures
 from casecast.report.latex import summary_table
 from casecast.report.results import LogResults
 from casecast.settings import Study
-from casecast.study.resampling import RESAMPLES
-from casecast.study.significance import ALPHA, significance
 
 
 def write_report(

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import casecast
+from casecast.forecast import storage
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_the_command_gives_the_saved_models_forecast_without_jax(model, claims, saved):
+    log, output = saved.with_name("log.csv"), saved.with_name("forecast.parquet")
+    claims.write_csv(log)
+    without_jax = "import sys; sys.modules['jax'] = None; from casecast.cli import main; main()"
+    command = [sys.executable, "-c", without_jax, "predict"]
+    subprocess.run([*command, saved, log, "-o", output], check=True)
+    assert_frame_equal(pl.read_parquet(output), model.predict(claims), check_exact=True)
+
+
+@pytest.mark.parametrize("name", ["Full", "Guided3"])
+def test_a_model_in_format_1_still_opens_and_forecasts_as_it_did(name):
+    forecast = casecast.load(FORMAT_1 / name).predict(FORMAT_1 / "cases.csv")
+    expected = pl.read_parquet(FORMAT_1 / f"{name}.parquet")
+    # Another processor rounds differently, which can move a time by a second.
+    exact = pl.exclude("next_due")
+    assert_frame_equal(
+        forecast[expected.columns].select(exact), expected.select(exact), rel_tol=1e-3
+    )
+
+
+def edit_index(folder, **changes):
+    index = folder / "model.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | changes))
+
+
+def network_of(folder):
+    return next(folder.glob("*network.safetensors"))
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda folder: edit_index(folder, format=2), "newer casecast"),
+        (lambda folder: edit_index(folder, layout=None), "damaged"),
+        (lambda folder: (folder / "model.json").write_text('{"format": 1, "fi'), "damaged"),
+        (lambda folder: (folder / "model.json").unlink(), "not a model"),
+        (lambda folder: network_of(folder).unlink(), "is missing"),
+        (lambda folder: network_of(folder).write_bytes(b"half"), "checksum"),
+    ],
+)
+def test_a_model_that_cannot_be_loaded_says_why(saved, harm, message):
+    harm(saved)
+    with pytest.raises(casecast.CasecastError, match=message):
+        casecast.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(storage, "write_json", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        casecast.load(FORMAT_1 / "Guided3").save(saved)
+    assert casecast.load(saved).manifest == model.manifest
+
+
+def test_saving_replaces_a_model_and_nothing_else(saved):
+    (saved / "my-encoder.json").write_text("mine")
+    casecast.load(FORMAT_1 / "Full").save(saved)
+    expected = {"my-encoder.json", *(path.name for path in (FORMAT_1 / "Full").iterdir())}
+    assert {path.name for path in saved.iterdir()} == expected
+
+
+def test_another_programs_model_file_is_not_replaced(model, tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(casecast.CasecastError, match="another folder"):
+        model.save(tmp_path)

@@ -1,0 +1,107 @@
+"""Everything that is known about a case at each of its events: the material of `Full`.
+
+This works on arrays and not in a polars query, whose planning alone would take longer than the
+rest of one case's forecast.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from jaxtyping import Float, Int
+
+from casecast.features.selection import Attributes
+from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.snapshots.splits import Fold
+from casecast.vocabulary import identities
+
+DAY = 86_400
+_CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
+_FIRST, _SAME, _NEW, _BACK, _UP, _DOWN = range(1, 7)
+_WEEKDAYS = pl.Series([None, "Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"])
+"""From 1970-01-01."""
+
+Rows = Int[np.ndarray, " events"]
+
+
+def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
+    """Text and number columns, row by row with `events`. None looks at a later event."""
+    return pl.DataFrame(list(each_signal(events, attributes.usable, attributes.case)))
+
+
+def misleading(train: Fold) -> list[str]:
+    """Signals not to learn from: a weekday that does not recur stands for just one date."""
+    since = np.fmax(seconds(train.events[TIME]), seconds(train.prefixes["entry"]))
+    days = since[np.isfinite(since)] // DAY
+    return [] if len(days) and np.ptp(days) >= 14 else ["weekday"]
+
+
+def each_signal(
+    events: pl.DataFrame, of_events: list[str], of_cases: list[str]
+) -> Iterator[pl.Series]:
+    position = prefix_lengths(events) - 1
+    rows = np.arange(events.height)
+    start = rows - position
+    time = seconds(events[TIME])
+    local = time + events[OFFSET].to_numpy()
+    yield _numbers("position", position)
+    yield _numbers("repeats", _occurrences(identities(events[ACTIVITY]), start))
+    yield _numbers("elapsed", time - time[start])
+    yield _numbers("waiting", np.where(position > 0, time - time[rows - 1], np.nan))
+    yield _numbers("hour", local % DAY / 3600)
+    yield _WEEKDAYS[np.nan_to_num(local // DAY % 7 + 1).astype(np.uint32)].alias("weekday")
+
+    for name in (*of_cases, *of_events):
+        column = events[name]
+        if column.dtype.is_temporal():
+            # A date counts from its event, so that it does not age.
+            column = _numbers(name, seconds(column) - time)
+        numeric = column.dtype.is_numeric()
+        values = column.to_numpy() if numeric else identities(column)
+        present = ~np.isnan(values) if numeric else values >= 0
+        latest = np.maximum.accumulate(np.where(present, rows, start))
+        yield (column if present.all() else column[latest]).alias(value_of(name))
+        if name in of_events:
+            before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
+            if numeric:
+                change = np.where(values > values[before], _UP, _DOWN)
+            else:
+                change = np.where(_occurrences(values, start) == 0, _NEW, _BACK)
+            change = np.where(before < 0, _FIRST, np.where(values == values[before], _SAME, change))
+            yield _CHANGES[(change * present).astype(np.uint32)].alias(change_of(name))
+
+
+def value_of(attribute: str) -> str:
+    return f"value of {attribute}"
+
+
+def change_of(attribute: str) -> str:
+    return f"change of {attribute}"
+
+
+def prefix_lengths(events: pl.DataFrame) -> Rows:
+    """The length of the prefix that ends at each event."""
+    rows, cases = np.arange(events.height, dtype=np.int32), events[CASE]
+    starts = rows.copy()
+    starts[1:] *= (cases[1:] != cases[:-1]).to_numpy()
+    return rows + 1 - np.maximum.accumulate(starts)
+
+
+def seconds(times: pl.Series) -> Float[np.ndarray, " events"]:
+    """Since 1970, with NaN for a missing time."""
+    return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def _numbers(name: str, values: np.ndarray) -> pl.Series:
+    return pl.Series(name, values.astype(np.float64), nan_to_null=True)
+
+
+def _occurrences(values: Rows, start: Rows) -> Rows:
+    """How often each event's value has occurred in its case before."""
+    keys, rows = (start << 32) + values, np.arange(len(values))
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    first = keys != keys[rows - 1]
+    counts = np.empty_like(rows)
+    counts[order] = rows - np.maximum.accumulate(rows * first)
+    return counts

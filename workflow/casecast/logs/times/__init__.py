@@ -1,0 +1,1 @@
+"""The times of events: their columns, spellings and zones."""

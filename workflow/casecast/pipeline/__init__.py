@@ -1,0 +1,1 @@
+"""All that exists for Snakemake: planning a run, the rules' steps, and starting them as jobs."""
