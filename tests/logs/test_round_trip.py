@@ -169,7 +169,7 @@ def test_an_event_table_saved_as_csv_keeps_its_offsets(read, demo):
 
 @pytest.mark.parametrize("suffix", ["xes", "csv"])
 def test_a_file_of_many_batches_reads_like_one_of_one(read, demo, monkeypatch, suffix):
-    monkeypatch.setattr("casecast.logs.formats.xml_text.CHUNK_BYTES", 2**16)
+    monkeypatch.setattr("casecast.logs.formats.xes.BATCH_EVENTS", 150)
     monkeypatch.setattr("casecast.logs.formats.delimited._BATCH_CELLS", 1500)
     events = demo.head(1000).with_columns(zone=pl.when(pl.row_index() > 700).then(pl.lit("late")))
     assert_frame_equal(read(FORMATS[suffix](events)).events, events)

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from casecast.logs import limits
-from casecast.logs.formats import xml_text
+from casecast.logs.formats import xes
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 
 
@@ -93,7 +93,8 @@ def test_a_namespace_prefix_changes_nothing(read_xes):
 def test_traces_that_span_chunks_are_read_whole(read, monkeypatch):
     events = [event("A"), event("B", string("n", 1), string("n", 2))] * 3
     xml = log(trace(None, *events), trace("2", *events, string("size", 9)), trace("3", event("C")))
-    monkeypatch.setattr(xml_text, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(xes, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(xes, "BATCH_EVENTS", 4)
     assert read(xml, "log.xes").events[CASE, ACTIVITY, "case:size", "n"].rows() == [
         *[("trace 1", "A", None, None), ("trace 1", "B", None, 2)] * 3,
         *[("2", "A", 9, None), ("2", "B", 9, 2)] * 3,

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.formats.traces import flatten
+from casecast.logs.formats.traces import Record, flatten, to_frame
 from casecast.logs.schema import CASE, OFFSET, TIME
 
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
@@ -34,8 +34,8 @@ def parse(stream: BinaryIO) -> pl.DataFrame:
             log = iterparse.import_from_context(elements, 0, {"show_progress_bar": False})
     except (SyntaxError, TypeError) as error:
         raise CasecastError(f"pm4py refuses it ({error}). Try `reader: builtin`.") from None
-    traces = _to_frame([_record(trace.attributes) for trace in log])
-    events = _to_frame([_record(event) for trace in log for event in trace])
+    traces = to_frame([_record(trace.attributes) for trace in log])
+    events = to_frame([_record(event) for trace in log for event in trace])
     owners = np.repeat(np.arange(len(log)), [len(trace) for trace in log])
     return flatten(traces, events, owners)[0]
 
@@ -59,17 +59,10 @@ def serialise(events: pl.DataFrame) -> bytes:
     return exporter.serialize(EventLog(traces.values()), parameters={"show_progress_bar": False})
 
 
-def _record(attributes: Mapping[str, Any]) -> dict[str, str]:
+def _record(attributes: Mapping[str, Any]) -> Record:
     """An attribute with children is a dict to pm4py, and a list is one whose value is None."""
     values = {k: v["value"] if isinstance(v, dict) else v for k, v in attributes.items()}
     return {key: str(value) for key, value in values.items() if None not in (key, value)}
-
-
-def _to_frame(records: list[dict[str, str]]) -> pl.DataFrame:
-    keys = sorted(set().union(*records))
-    if not keys:
-        return pl.DataFrame(height=len(records))
-    return pl.from_dicts(records, dict.fromkeys(keys, pl.String))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,18 @@ from casecast.logs.schema import CASE
 from casecast.logs.table import check_shape, distinct_names
 from casecast.messages import counted
 
+Record = dict[str, str]
+"""The attributes of a trace or an event."""
+
+
+def to_frame(records: list[Record]) -> pl.DataFrame:
+    """A column for each key. An attribute without a key is skipped."""
+    keys = sorted(set().union(*records) - {""})
+    check_shape(len(keys), len(records))
+    if not keys:
+        return pl.DataFrame(height=len(records))
+    return pl.from_dicts(records, dict.fromkeys(keys, pl.String))
+
 
 def flatten(
     traces: pl.DataFrame, events: pl.DataFrame, trace_of_event: np.ndarray

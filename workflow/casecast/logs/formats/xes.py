@@ -1,119 +1,145 @@
 """A strict streaming reader of XES. Globals are not applied: their values are placeholders."""
 
-from collections.abc import Iterable, Iterator
+from array import array
 from typing import BinaryIO
+from xml.parsers import expat
 
 import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
+from casecast.logs import limits
 from casecast.logs.formats.batches import Batches
-from casecast.logs.formats.traces import flatten
-from casecast.logs.formats.xml_elements import read_elements
-from casecast.logs.formats.xml_text import fault
+from casecast.logs.formats.traces import Record, flatten, to_frame
 from casecast.logs.schema import TIME
-from casecast.logs.table import Table, check_shape
+from casecast.logs.table import Table
 from casecast.messages import counted, quoted
 
-_LOG, _TRACE, _EVENT = 1, 2, 3
+CHUNK_BYTES = 2**20
+BATCH_EVENTS = 5_000
+_LOG, _TRACE, _EVENT, _EVENT_ATTRIBUTE = 1, 2, 3, 4
 """The depth of each element."""
 
 
 def read_xes(stream: BinaryIO) -> Table:
-    log = _Log()
-    for elements in _whole_traces(read_elements(stream)):
-        log.add(elements)
-    return log.table()
+    reader = _Reader()
+    try:
+        reader.parse(stream)
+    except expat.ExpatError as error:
+        raise CasecastError(
+            f"The XML is broken at line {error.lineno}, column {error.offset + 1}: "
+            f"{expat.ErrorString(error.code)}. Check that the file is in the encoding that "
+            "its first line declares, or export it again."
+        ) from None
+    except CasecastError:
+        raise
+    except (LookupError, ValueError) as error:
+        raise CasecastError(
+            f"Its declared encoding cannot be read ({error}). Export it as UTF-8."
+        ) from None
+    return reader.table()
 
 
-def _whole_traces(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Regroup the elements so that no trace is split between batches."""
-    held: list[pl.DataFrame] = []
-    for elements in batches:
-        if len(starts := np.flatnonzero(elements["depth"].to_numpy() == _TRACE)):
-            yield pl.concat([*held, elements[: starts[-1]]], rechunk=True)
-            held, elements = [], elements[starts[-1] :]
-        held.append(elements)
-    yield pl.concat(held, rechunk=True)
-
-
-class _Log:
+class _Reader:
     """Gathers the attributes of traces and events, and what was skipped."""
 
     def __init__(self) -> None:
-        self.traces, self.events = Batches(), Batches()
-        self.trace_of_event: list[np.ndarray] = []
-        self.lines: list[np.ndarray] = []
+        self.open_tags: list[str] = []
+        self.trace: Record | None = None
+        self.event: Record | None = None
+        self.traces: list[Record] = []
+        self.events: list[Record] = []
+        self.batches = Batches()
+        self.trace_of_event, self.lines = array("I"), array("Q")
         self.stray_events = 0
         self.collections: set[str] = set()
 
-    def add(self, elements: pl.DataFrame) -> None:
-        depth, line = elements["depth"].to_numpy(), elements["line"].to_numpy()
-        name, key = elements["name"], elements["key"]
-        is_trace = (depth == _TRACE) & (name == "trace").to_numpy()
-        in_trace = _inherited(is_trace, depth <= _TRACE)
-        is_event = (depth == _EVENT) & (name == "event").to_numpy() & in_trace
-        in_event = _inherited(is_event, depth <= _EVENT)
-        is_attribute = (key.is_not_null() & elements["value"].is_not_null()).to_numpy()
-        of_trace = is_attribute & (depth == _TRACE + 1) & in_trace & ~is_event
-        of_event = is_attribute & (depth == _EVENT + 1) & in_event
-        others = np.flatnonzero(~(is_trace | is_event | of_trace | of_event))
-        self.skip(elements[others].with_columns(in_trace=in_trace[others]))
+        self.expat = expat.ParserCreate()
+        self.expat.StartElementHandler = self.start
+        # Only the number of open tags is used, so a built-in will do, and saves a Python call.
+        self.expat.EndElementHandler = self.open_tags.remove
+        self.expat.StartDoctypeDeclHandler = self.refuse_definitions
 
-        trace, event = np.cumsum(is_trace) - 1, np.cumsum(is_event) - 1
-        # A faulty time is the usual reason to look up an event, so that gives its line.
-        lines, timed = line[is_event], of_event & key.eq_missing(TIME).to_numpy()
-        lines[event[timed]] = line[timed]
-        self.lines.append(lines)
-        self.trace_of_event.append(self.traces.height + trace[is_event])
-        self.traces.add(_pivot(elements, of_trace, trace))
-        self.events.add(_pivot(elements, of_event, event))
+    def parse(self, stream: BinaryIO) -> None:
+        size = 0
+        while chunk := stream.read(CHUNK_BYTES):
+            self.expat.Parse(chunk)
+            size += len(chunk)
+            if size - self.expat.CurrentByteIndex > limits.RECORD_LENGTH:
+                raise self.fault(f"a tag is longer than {limits.RECORD_LENGTH:,} bytes, the limit")
+        try:
+            self.expat.Parse(b"", True)
+        except expat.ExpatError as error:
+            raise CasecastError(
+                f"The file ends early, at line {error.lineno}. Download or export it again."
+            ) from None
 
-    def skip(self, elements: pl.DataFrame) -> None:
-        """Refuse or note what is neither a trace, an event nor an attribute of one."""
-        notable = pl.col("name").is_in(["log", "trace", "event", "list", "container"])
-        elements = elements.filter(notable | (pl.col("depth") == _LOG))
-        for name, key, _, depth, line, in_trace in elements.iter_rows():
-            if depth == _LOG and name != "log":
-                raise fault(line, f"the XML starts with {quoted([name])}, where XES has 'log'")
-            if depth <= _TRACE:
-                self.stray_events += name == "event"
-            elif name in ("log", "trace", "event"):
-                raise fault(line, f"a {quoted([name])} element is out of place")
-            elif in_trace and key is not None:
-                self.collections.add(key)
+    def start(self, tag: str, fields: dict[str, str]) -> None:
+        self.open_tags.append(tag)
+        # Nine elements in ten are attributes of events, so they take the shortest way.
+        if len(self.open_tags) == _EVENT_ATTRIBUTE and self.event is not None and "value" in fields:
+            key = fields.get("key", "")
+            self.event[key] = fields["value"]
+            if key == TIME:
+                # A faulty time is the usual reason to look up an event, so that gives its line.
+                self.lines[-1] = self.expat.CurrentLineNumber
+        else:
+            self.start_other(tag, fields)
+
+    def start_other(self, tag: str, fields: dict[str, str]) -> None:
+        name, depth = tag.rpartition(":")[2], len(self.open_tags)
+        if depth <= _EVENT:
+            self.event = None
+        if name == "event" and depth == _EVENT and self.trace is not None:
+            self.start_event()
+        elif depth > limits.NESTING:
+            raise self.fault(f"elements are nested more than {limits.NESTING} deep, the limit")
+        elif depth == _LOG:
+            if name != "log":
+                raise self.fault(f"the XML starts with {quoted([name])}, where XES has 'log'")
+        elif depth == _TRACE:
+            self.trace = {} if name == "trace" else None
+            self.traces += [] if self.trace is None else [self.trace]
+            self.stray_events += name == "event"
+        elif name in ("log", "trace", "event"):
+            raise self.fault(f"a {quoted([name])} element is out of place")
+        elif self.trace is not None and "key" in fields:
+            if depth == _EVENT and "value" in fields:
+                self.trace[fields["key"]] = fields["value"]
+            elif name in ("list", "container"):
+                self.collections.add(fields["key"])
+
+    def start_event(self) -> None:
+        if len(self.events) == BATCH_EVENTS:
+            self.batches.add(to_frame(self.events))
+            self.events = []
+        self.event = {}
+        self.events.append(self.event)
+        self.trace_of_event.append(len(self.traces) - 1)
+        self.lines.append(self.expat.CurrentLineNumber)
+
+    def refuse_definitions(
+        self, name: str, system: str | None, public: str | None, has_definitions: int
+    ) -> None:
+        # Entities can be declared nowhere else, so none is ever expanded or fetched.
+        if system is not None or has_definitions:
+            raise self.fault("there is a DOCTYPE, which may define entities and is not read")
+
+    def fault(self, cause: str) -> CasecastError:
+        line = self.expat.CurrentLineNumber
+        return CasecastError(f"At line {line} {cause}. Export the log again as XES or CSV.")
 
     def table(self) -> Table:
-        if not self.events.height:
+        if not self.lines:
             raise CasecastError(
-                f"It holds no events: it has {counted(self.traces.height, 'trace')} and none in "
+                f"It holds no events: it has {counted(len(self.traces), 'trace')} and none in "
                 "them. Check the filter of the export."
             )
-        owners = np.concatenate(self.trace_of_event)
-        frame, notes = flatten(self.traces.joined(), self.events.joined(), owners)
+        self.batches.add(to_frame(self.events))
+        owners = np.asarray(self.trace_of_event)
+        frame, notes = flatten(to_frame(self.traces), self.batches.joined(), owners)
         if self.stray_events:
             notes.append(f"Skipped {counted(self.stray_events, 'event')} outside any trace.")
         if self.collections:
             notes.append(f"Skipped the lists and containers {quoted(sorted(self.collections))}.")
-        return Table(frame, pl.Series(np.concatenate(self.lines)), "line", notes, omits_empty=True)
-
-
-def _inherited(marked: np.ndarray, is_parent: np.ndarray) -> np.ndarray:
-    """For each element, whether the last parent up to it is marked."""
-    parents = np.flatnonzero(is_parent)
-    return np.repeat(marked[parents], np.diff(parents, append=len(marked)))
-
-
-def _pivot(elements: pl.DataFrame, chosen: np.ndarray, owner: np.ndarray) -> pl.DataFrame:
-    """The chosen attributes, as a row for each owner. Of a repeated key, the last counts."""
-    rows, height = np.flatnonzero(chosen), int(owner.max(initial=-1)) + 1
-    keys = elements["key"][rows]
-    distinct, codes = keys.unique().sort(), keys.to_physical().to_numpy()
-    check_shape(len(distinct), height)
-    values = elements["value"][rows].extend_constant(None, 1).rechunk()
-    columns = {}
-    for key, code in zip(distinct, distinct.to_physical(), strict=True):
-        given, source = np.flatnonzero(codes == code), np.full(height, len(rows), np.uint32)
-        source[owner[rows[given]]] = given
-        columns[key] = values[source]
-    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+        return Table(frame, pl.Series(np.asarray(self.lines)), "line", notes, omits_empty=True)
