@@ -5,7 +5,6 @@ import pytest
 from casecast.vocabulary import Vocabulary, find
 
 
-@pytest.mark.parametrize("repeats", [1, 1000], ids=["few rows", "many rows"])
 @pytest.mark.parametrize(
     ("known", "asked", "codes"),
     [
@@ -14,9 +13,9 @@ from casecast.vocabulary import Vocabulary, find
         ([None], ["a", "b", "c", None], [-1] * 4),
     ],
 )
-def test_known_values_get_their_place_and_others_minus_one(known, asked, codes, repeats):
+def test_known_values_get_their_place_and_others_minus_one(known, asked, codes):
     vocabulary = Vocabulary.of(pl.Series(known))
-    assert vocabulary.codes(pl.Series(asked * repeats)).tolist() == codes * repeats
+    assert vocabulary.codes(pl.Series(asked)).tolist() == codes
 
 
 def test_find_gives_minus_one_before_between_and_after_the_keys():

@@ -21,6 +21,12 @@ def test_a_case_alone_gets_the_forecast_that_it_gets_in_a_batch(model, claims):
         assert_frame_equal(alone, batch.filter(case=case))
 
 
+def test_stray_spaces_are_dropped_from_a_case_alone_as_from_a_batch(model, claims):
+    case = claims.filter(pl.col(CASE) == "Claim 1")[:3]
+    spaced = case.with_columns(pl.col(ACTIVITY, "channel") + " ")
+    assert_frame_equal(model.predict(spaced), model.predict(case))
+
+
 def test_more_cases_than_fit_in_memory_at_once_get_the_same_forecast(model, claims, monkeypatch):
     at_once = model.predict(claims)
     monkeypatch.setattr("casecast.forecast.forecaster.MOST_CELLS", 1000)

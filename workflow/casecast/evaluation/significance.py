@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
-from scipy.special import stdtr
+from scipy.stats import ttest_ind
 
 from casecast.evaluation.summary import IS_NETWORK
 
@@ -86,16 +85,8 @@ def _test(hypothesis: Hypothesis, networks: pl.DataFrame) -> dict[str, Any]:
         return row | {"reason": "a t-test needs at least two folds"}
     if all(sample.n_unique() == 1 for sample in samples):
         return row | {"reason": "the results do not vary between folds"}
-    t, p = _t_test(*(sample.to_numpy() for sample in samples))
+    t, p = ttest_ind(*samples, alternative="greater")
     return row | {"t": t, "p": p, "verdict": "rejected" if p < ALPHA else "not rejected"}
-
-
-def _t_test(higher: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
-    """Student's t and its upper tail. scipy.stats has this too, but takes a second to import."""
-    freedom = len(higher) + len(lower) - 2
-    pooled = (len(higher) * higher.var() + len(lower) * lower.var()) / freedom
-    t = (higher.mean() - lower.mean()) / np.sqrt(pooled * (1 / len(higher) + 1 / len(lower)))
-    return t, stdtr(freedom, -t)
 
 
 def _most_accurate(runs: pl.DataFrame) -> int:

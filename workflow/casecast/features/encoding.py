@@ -17,7 +17,7 @@ from casecast.features.selection import Attributes
 from casecast.files import read_json, write_json
 from casecast.logs.schema import ACTIVITY, END
 from casecast.snapshots.splits import Fold
-from casecast.vocabulary import Vocabulary, present
+from casecast.vocabulary import Vocabulary
 
 CLUSTER = "cluster"
 RARE = 3
@@ -41,7 +41,7 @@ class OneHot:
     def active(self, column: pl.Series) -> Iterator[Active]:
         codes = self.vocabulary.codes(column)
         if self.pooled:
-            codes = np.where((codes < 0) & present(column), self.width - 1, codes)
+            codes = np.where((codes < 0) & column.is_not_null().to_numpy(), self.width - 1, codes)
         yield np.maximum(codes, 0), codes >= 0
 
 

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from casecast.features.selection import Attributes
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 from casecast.snapshots.splits import Fold
-from casecast.vocabulary import identities
+from casecast.vocabulary import Vocabulary
 
 DAY = 86_400
 _CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
@@ -45,7 +45,7 @@ def each_signal(
     time = seconds(events[TIME])
     local = time + events[OFFSET].to_numpy()
     yield _numbers("position", position)
-    yield _numbers("repeats", _occurrences(identities(events[ACTIVITY]), start))
+    yield _numbers("repeats", _occurrences(_codes(events[ACTIVITY]), start))
     yield _numbers("elapsed", time - time[start])
     yield _numbers("waiting", np.where(position > 0, time - time[rows - 1], np.nan))
     yield _numbers("hour", local % DAY / 3600)
@@ -57,7 +57,7 @@ def each_signal(
             # A date counts from its event, so that it does not age.
             column = _numbers(name, seconds(column) - time)
         numeric = column.dtype.is_numeric()
-        values = column.to_numpy() if numeric else identities(column)
+        values = column.to_numpy() if numeric else _codes(column)
         present = ~np.isnan(values) if numeric else values >= 0
         latest = np.maximum.accumulate(np.where(present, rows, start))
         yield (column if present.all() else column[latest]).alias(value_of(name))
@@ -94,6 +94,10 @@ def seconds(times: pl.Series) -> Float[np.ndarray, " events"]:
 
 def _numbers(name: str, values: np.ndarray) -> pl.Series:
     return pl.Series(name, values.astype(np.float64), nan_to_null=True)
+
+
+def _codes(column: pl.Series) -> Rows:
+    return Vocabulary.of(column).codes(column)
 
 
 def _occurrences(values: Rows, start: Rows) -> Rows:

@@ -9,7 +9,7 @@ import polars as pl
 from casecast.features.event_features import DAY, prefix_lengths, seconds
 from casecast.forecast.forecaster import Forecaster
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.vocabulary import Vocabulary, present
+from casecast.vocabulary import Vocabulary
 
 LIKELIEST = 3
 THEN = " > "
@@ -73,7 +73,7 @@ def forecast_table(
 def _new(events: pl.DataFrame, known: dict[str, Vocabulary]) -> dict[str, np.ndarray]:
     """For each event, how many activities and values the model's log did not have."""
     new = {
-        name: (vocabulary.codes(events[name]) < 0) & present(events[name])
+        name: (vocabulary.codes(events[name]) < 0) & events[name].is_not_null().to_numpy()
         for name, vocabulary in known.items()
         if name in events
     }

@@ -31,8 +31,6 @@ def find_order(cases: pl.Series, instants: pl.Series) -> Order:
 
     So the order does not depend on how a file was sorted, as far as the times can tell.
     """
-    if not instants.has_nulls() and instants.is_sorted() and (cases == cases[0]).all():
-        return Order(None, None, [])
     events = pl.DataFrame({"case": cases, "time": instants}).with_row_index("row")
     notes = []
 

@@ -15,7 +15,7 @@ from casecast.logs.formats.detect import read_file
 from casecast.logs.formats.frames import from_frame
 from casecast.logs.labels import read_activities, read_cases
 from casecast.logs.ordering import find_order
-from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, STANDARD, TIME
+from casecast.logs.schema import ACTIVITY, CASE, OFFSET, STANDARD, TIME
 from casecast.logs.table import Table
 from casecast.logs.times.event_times import read_event_times
 from casecast.logs.times.stray_times import check_latest_times
@@ -37,8 +37,6 @@ def read_log(
     `layout` is how an earlier export of the same log was read. It settles what neither `reading`
     nor the file does.
     """
-    if layout and _is_one_clean_case(source, reading, layout):
-        return EventLog(source, layout)
     is_file = isinstance(source, str | os.PathLike)
     try:
         table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
@@ -47,20 +45,6 @@ def read_log(
         return _interpret(table, reading, layout)
     except CasecastError as error:
         raise CasecastError(f"Cannot read {source if is_file else 'the log'}. {error}") from None
-
-
-def _is_one_clean_case(source: Any, reading: Reading, layout: Layout) -> bool:
-    """Whether this is a case from an event table, so that a forecast need not wait for reading."""
-    if not isinstance(source, pl.DataFrame) or source.schema != layout.schema_of_events:
-        return False
-    if reading.case or reading.activity or reading.time or reading.timezone:
-        return False
-    if any(source[name].has_nulls() for name in STANDARD):
-        return False
-    activities = source[ACTIVITY].to_list()
-    joined = len(layout.activity) == 1 or all("+" in activity for activity in activities)
-    in_order = source[CASE].n_unique() == 1 and source[TIME].is_sorted()
-    return in_order and joined and END not in activities
 
 
 def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLog:
