@@ -128,6 +128,21 @@ def test_a_new_log_file_reruns_everything_even_if_it_is_older(copy):
     assert copy.plan() == EVERYTHING
 
 
+def rules_to_rerun(copy, checkout):
+    command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", "--dry-run"]
+    plan = subprocess.run(
+        [*command, "--configfile", "study.json"], cwd=copy.path, capture_output=True, text=True
+    )
+    heads = [line.split() for line in plan.stdout.splitlines()]
+    rules = {
+        words[1][:-1]
+        for words in heads
+        if len(words) == 2 and words[0].endswith(("rule", "checkpoint"))
+    }
+    assert plan.returncode == 0, plan.stderr
+    return rules - {"all"}
+
+
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
@@ -139,18 +154,19 @@ def test_a_new_log_file_reruns_everything_even_if_it_is_older(copy):
 )
 def test_an_edit_of_the_code_reruns_the_steps_that_use_it(copy, checkout, file, expected):
     with (checkout / "workflow" / "casecast" / file).open("a") as source:
-        source.write("\n")
-    command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", "--dry-run"]
-    plan = subprocess.run(
-        [*command, "--configfile", "study.json"], cwd=copy.path, capture_output=True, text=True
-    )
-    heads = [line.split() for line in plan.stdout.splitlines()]
-    rules = {
-        words[1][:-1]
-        for words in heads
-        if len(words) == 2 and words[0].endswith(("rule", "checkpoint"))
-    }
-    assert rules - {"all"} == {job.split()[0] for job in expected}
+        source.write("EDITED = 1\n")
+    assert rules_to_rerun(copy, checkout) == {job.split()[0] for job in expected}
+
+
+def test_editing_comments_and_help_texts_reruns_nothing(copy, checkout):
+    package = checkout / "workflow" / "casecast"
+    for module in package.rglob("*.py"):
+        module.write_text("# A comment.\n" + module.read_text().replace('."""', ', edited."""'))
+    for template in package.rglob("*.html"):
+        template.write_text("{# A comment. #}" + template.read_text())
+    schema = package / "pipeline" / "planning" / "settings.schema.json"
+    schema.write_text(schema.read_text().replace('"description": "', '"description": "Edited. '))
+    assert rules_to_rerun(copy, checkout) == set()
 
 
 def test_a_series_of_edits_ends_where_a_fresh_run_does(finished, fresh):

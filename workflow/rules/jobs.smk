@@ -32,7 +32,7 @@ def step(name, *settings, untracked=lambda wildcards: {}):
     launcher = [python, "-P", str(PACKAGE / "pipeline" / "jobs" / "launch.py"), name]
     return dict(
         settings=lambda wildcards: json.dumps(merged(wildcards), sort_keys=True),
-        code=lambda wildcards: code_hash(name),
+        code=lambda wildcards: code_hash(f"casecast.pipeline.steps.{name}"),
         launcher=lambda wildcards, input: launcher,
         files=lambda wildcards, input, output: json.dumps(
             dict([*input.items(), *output.items()], **untracked(wildcards))
