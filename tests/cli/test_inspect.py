@@ -5,10 +5,7 @@ from pathlib import Path
 import pytest
 
 from casecast import cli
-from casecast.cli import options
 from casecast.logs.event_log import EventLog
-from casecast.pipeline.planning.options import READING, SELECTION
-from casecast.settings import LogOptions, Reading, Selection
 
 ROOT = Path(__file__).parents[2]
 REFUSED = ROOT / "tests" / "logs" / "inputs" / "refused"
@@ -63,15 +60,6 @@ def test_the_log_is_never_saved_over(inspect, tmp_path):
     path.write_text("case,activity\n1,A\n")
     assert inspect(path, "--save", path)[0] == 1
     assert path.read_text() == "case,activity\n1,A\n"
-
-
-def test_every_setting_of_a_log_has_a_flag():
-    for flags, settings in (
-        (READING, Reading),
-        (SELECTION, Selection),
-        (options.ALL, LogOptions),
-    ):
-        assert set(flags) == set(settings.model_fields)
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -16,11 +16,10 @@ from packaging.utils import canonicalize_name
 
 from casecast.errors import CasecastError
 from casecast.logs.read import read_log
-from casecast.pipeline.planning import options
 from casecast.pipeline.planning.config import check_settings
 from casecast.pipeline.planning.devices import Placement
 from casecast.pipeline.planning.sources import locate
-from casecast.settings import Learning, LogOptions, Splitting, Study
+from casecast.settings import Study
 
 CHECKOUT = Path(__file__).parents[2]
 PRESET = CHECKOUT / "workflow" / "presets" / "paper.yaml"
@@ -31,18 +30,6 @@ def test_the_schema_and_the_manual_follow_the_typed_settings():
     script = runpy.run_path(CHECKOUT / "workflow" / "scripts" / "describe_settings.py")
     for path, text in script["generated_files"]().items():
         assert path.read_text("utf-8") == text, "run `make settings`"
-
-
-@pytest.mark.parametrize(
-    ("group", "kind"),
-    [
-        (options.READING + options.SELECTION + options.QUESTIONS, LogOptions),
-        (options.SPLITTING, Splitting),
-        (options.LEARNING, Learning),
-    ],
-)
-def test_the_rules_groups_of_settings_follow_the_typed_settings(group, kind):
-    assert set(group) == set(kind.model_fields)
 
 
 def test_the_snakefile_reads_settings_as_pydantic_does():

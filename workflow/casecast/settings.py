@@ -136,7 +136,7 @@ class Fitting(LogOptions, Learning):
     """What `casecast fit` takes."""
 
     features: Features = "Full"
-    """The feature set."""
+    """The feature set: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
 
 
 class Study(Splitting, Learning):

@@ -10,14 +10,8 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from casecast.errors import CasecastError
 from casecast.features.feature_sets import FeatureSet
-from casecast.pipeline.planning.options import (
-    LEARNING,
-    QUESTIONS,
-    READING,
-    SELECTION,
-    SPLITTING,
-)
 from casecast.pipeline.planning.plan import Plan
+from casecast.pipeline.planning.schema import names_in
 
 
 @contextmanager

@@ -15,7 +15,7 @@ rule split_cases:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("features.split_cases", uses("fold", splitting=SPLITTING)),
+        **step("features.split_cases", uses("fold", splitting=names_in("Splitting"))),
     shell:
         STEP
 

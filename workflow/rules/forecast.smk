@@ -46,7 +46,11 @@ rule fit_model:
     params:
         **step(
             "forecast.fit_model",
-            uses("clusterer", options=QUESTIONS, learning=LEARNING),
+            uses(
+                "clusterer",
+                options=names_in("LogOptions"),
+                learning=names_in("Learning"),
+            ),
         ),
     shell:
         STEP
@@ -73,7 +77,11 @@ rule measure_quality:
     params:
         **step(
             "forecast.measure_quality",
-            uses("clusterer", options=QUESTIONS, learning=LEARNING),
+            uses(
+                "clusterer",
+                options=names_in("LogOptions"),
+                learning=names_in("Learning"),
+            ),
         ),
     shell:
         STEP

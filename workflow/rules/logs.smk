@@ -37,7 +37,7 @@ rule read_log:
     params:
         **step(
             "logs.read_log",
-            uses("reader", reading=READING),
+            uses("reader", reading=names_in("Reading")),
             log_version,
             untracked=log_file,
         ),
@@ -64,7 +64,8 @@ rule select_attributes:
         **needs(memory=1000, minutes=2),
     params:
         **step(
-            "logs.select_attributes", uses("attribute_threshold", selection=SELECTION)
+            "logs.select_attributes",
+            uses("attribute_threshold", selection=names_in("Selection")),
         ),
     shell:
         STEP

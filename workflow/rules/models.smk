@@ -19,7 +19,10 @@ rule train_model:
     resources:
         **needs_to_train(memory=2000, minutes=20),
     params:
-        **step("models.train_model", uses("features", label=LABEL, learning=LEARNING)),
+        **step(
+            "models.train_model",
+            uses("features", label=LABEL, learning=names_in("Learning")),
+        ),
     shell:
         STEP
 

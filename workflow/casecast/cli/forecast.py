@@ -5,28 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.options import ALL, log_flags
+from casecast.cli.flags import Log, option, setting_flags
 from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
-from casecast.pipeline.planning.options import READING
+from casecast.pipeline.planning.schema import names_in
 
-Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
-
-
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+FITTING = [name if name != "training" else "epochs" for name in names_in("Fitting")]
 
 
-@log_flags(*ALL)
+@setting_flags(*FITTING)
 def fit(
     log: Log,
-    output: Annotated[Path, _option("MODEL", "The folder for the model.", "--output", "-o")],
-    features: Annotated[str | None, _option("NAME", "The feature set; Full by default.")] = None,
-    epochs: Annotated[int | None, _option("N", "Passes over the log; set by its size.")] = None,
-    seed: Annotated[int | None, _option("N", "The source of every random choice.")] = None,
-    device: Annotated[str | None, _option("KIND", "auto, cpu or gpu.")] = None,
+    output: Annotated[Path, option("MODEL", "The folder for the model.", "--output", "-o")],
     *,
-    flags: dict[str, Any],
+    settings: dict[str, Any],
 ) -> None:
     """Learn a model from a log, and say how good it is.
 
@@ -43,8 +35,7 @@ def fit(
     from casecast.settings import Fitting, parse
 
     keep_compilations(user_cache_path("casecast"))
-    given = {"features": features, "seed": seed, "device": device, "training": {"epochs": epochs}}
-    fitting = parse(Fitting, flags | {k: v for k, v in given.items() if v is not None})
+    fitting = parse(Fitting, settings)
     check_target(output)
     with progress_bars() as progress:
         progress("Reading the log", 0)
@@ -59,17 +50,17 @@ def fit(
     print(f"Saved the model in {output}")
 
 
-@log_flags(*READING)
+@setting_flags(*names_in("Reading"))
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `casecast fit`.")],
     log: Log,
-    output: Annotated[Path, _option("OUT", "A .csv, .parquet or .xes file.", "--output", "-o")],
+    output: Annotated[Path, option("OUT", "A .csv, .parquet or .xes file.", "--output", "-o")],
     as_of: Annotated[
         str | None,
-        _option("TIME", "When the forecast holds, or last-event; the log's latest by default."),
+        option("TIME", "When the forecast holds, or last-event; the log's latest by default."),
     ] = None,
     *,
-    flags: dict[str, Any],
+    settings: dict[str, Any],
 ) -> None:
     """Forecast each case of a log: what comes next, when, and how it will end.
 
@@ -89,7 +80,7 @@ def predict(
     with progress_bars() as progress:
         progress("Reading the log", 0)
         loaded = Model.load(model)
-        event_log = loaded.read(log, parse(Reading, flags))
+        event_log = loaded.read(log, parse(Reading, settings))
         progress("Forecasting", 0)
         forecast = loaded.forecast(event_log, as_of)
         write_forecast(forecast, event_log.events, output)

@@ -5,19 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.options import log_flags
+from casecast.cli.flags import Log, setting_flags
 from casecast.errors import CasecastError
-from casecast.pipeline.planning.options import READING, SELECTION
+from casecast.pipeline.planning.schema import names_in
 
 
-@log_flags(*READING, *SELECTION, "end_activities")
+@setting_flags(*names_in("Reading", "Selection"), "end_activities")
 def inspect(
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")],
+    log: Log,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the event table as Parquet.")
     ] = None,
     *,
-    flags: dict[str, Any],
+    settings: dict[str, Any],
 ) -> None:
     """Show how a log is read, which attributes count, and which cases are running.
 
@@ -32,7 +32,7 @@ def inspect(
     from casecast.settings import ATTRIBUTE_THRESHOLD, LogOptions, parse
     from casecast.snapshots.running import fit_end_rule, running_cases
 
-    options = parse(LogOptions, flags)
+    options = parse(LogOptions, settings)
     if save and save.suffix.lower() != ".parquet":
         raise CasecastError("--save writes Parquet, so give it a name that ends in .parquet.")
     if save and save.exists() and log.exists() and save.samefile(log):

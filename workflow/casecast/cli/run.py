@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.options import ALL, log_flags
+from casecast.cli.flags import setting_flags
+from casecast.pipeline.planning.schema import names_in
 
 PASS_ON_UNKNOWN_FLAGS = {"ignore_unknown_options": True}
 
 
-@log_flags(*ALL)
+@setting_flags(*names_in("LogOptions"))
 def run(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[LOG]... [SNAKEMAKE FLAG]...")
@@ -19,7 +20,7 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="The study, in place of ./config.yaml.")
     ] = None,
     *,
-    flags: dict[str, Any],
+    settings: dict[str, Any],
 ) -> None:
     """Compare feature sets on logs, and write models, forecasts and a report to ./results.
 
@@ -37,5 +38,5 @@ def run(
     with quick_imports():
         from casecast.cli.runner import run_study
 
-    if headline := run_study(words or [], configfile, flags):
+    if headline := run_study(words or [], configfile, settings):
         print(headline)

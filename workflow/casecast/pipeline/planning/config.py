@@ -1,21 +1,18 @@
 """Checking a study's settings against the schema that is generated from `casecast.settings`."""
 
-import json
 import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
 from casecast.errors import CasecastError
 from casecast.pipeline.planning.results import STUDY_FILES
-
-SCHEMA_FILE = Path(__file__).with_name("study.schema.json")
+from casecast.pipeline.planning.schema import SCHEMA
 
 # A log's name is a folder beside the study's own files, and a part of Snakemake's file patterns.
 _FORBIDDEN_NAME = re.compile(r"^$|^[.\s]|\s$|[/{}\n]")
@@ -23,7 +20,7 @@ _FORBIDDEN_NAME = re.compile(r"^$|^[.\s]|\s$|[/{}\n]")
 
 def check_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings with defaults filled in, or name each wrong one."""
-    schema = json.loads(SCHEMA_FILE.read_text("utf-8"))
+    schema = SCHEMA["Study"]
     settings = _complete(config, schema)
     faults = [_describe(error) for error in Draft202012Validator(schema).iter_errors(settings)]
     if faults := faults or _conflicts(settings):
