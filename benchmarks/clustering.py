@@ -24,7 +24,9 @@ def _cluster(entry: Entry, tool: str, setup: Setup) -> list[Row]:
 
     fold, attributes = first_fold(entry)
     engine = "builtin" if tool == "casecast" else tool
-    found, seconds = timed(fit_clusters, fold, attributes, FeatureSet.parse(FEATURES), 0, engine)
+    found, seconds = timed(
+        fit_clusters, fold.part("train"), attributes, FeatureSet.parse(FEATURES), 0, engine
+    )
     tensors = encode(fold, attributes, FEATURES, found)
     score = accuracy(tensors, train_by_the_paper(tensors, setup).probabilities)
     figures = {"seconds": seconds, "accuracy": score, "input width": tensors.width}

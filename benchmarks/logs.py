@@ -52,7 +52,8 @@ def encode(fold: "Fold", attributes: "Attributes", name: str, clustering: Any = 
     from casecast.features.encoding import fit_encoder
     from casecast.features.feature_sets import FeatureSet
     from casecast.features.tensors import build_tensors
+    from casecast.snapshots.targets import Targets
 
-    clusters, labels = (clustering.clusters, clustering.labels) if clustering else (None, None)
-    encoder = fit_encoder(fold.part("train"), FeatureSet.parse(name), attributes, clusters)
-    return build_tensors(fold, encoder, labels)
+    train, clusters = fold.part("train"), clustering.clusters if clustering else None
+    encoder = fit_encoder(train, FeatureSet.parse(name), attributes, clusters)
+    return build_tensors(fold, encoder, Targets.next_activity(train), clustering)

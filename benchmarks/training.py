@@ -12,8 +12,8 @@ from benchmarks.logs import PROTOCOL, Entry, encode, first_fold, paper_logs
 if TYPE_CHECKING:
     import numpy as np
 
+    from casecast.evaluation.runs import Run
     from casecast.features.tensors import Tensors
-    from casecast.learners.fit import Fit
 
 FEATURES = ["None", "Clust20", "Raw"]
 
@@ -42,16 +42,18 @@ def _write_tensors(entry: Entry, folder: Path) -> None:
 
     fold, attributes = first_fold(entry)
     for features in map(FeatureSet.parse, FEATURES):
-        clustering = fit_clusters(fold, attributes, features, 0) if features.clusters else None
+        clustering = (
+            fit_clusters(fold.part("train"), attributes, features, 0) if features.clusters else None
+        )
         encode(fold, attributes, features.name, clustering).save(folder / features.name)
 
 
-def train_by_the_paper(tensors: "Tensors", setup: Setup) -> "Fit":
-    from casecast.learners.network import train_gru
+def train_by_the_paper(tensors: "Tensors", setup: Setup) -> "Run":
+    from casecast.evaluation.network_runs import run_network
     from casecast.settings import Learning, parse
 
     settings = {"recipe": "paper", "training": setup.training, "device": setup.device}
-    return train_gru(tensors, parse(Learning, settings), PROTOCOL)[0]
+    return run_network(tensors, parse(Learning, settings), PROTOCOL)[0]
 
 
 def accuracy(tensors: "Tensors", probabilities: "np.ndarray") -> float:
@@ -59,7 +61,7 @@ def accuracy(tensors: "Tensors", probabilities: "np.ndarray") -> float:
 
 
 def _casecast(path: Path, setup: Setup) -> list[Row]:
-    import casecast.learners.network  # noqa: F401 - Neither side's imports are timed.
+    import casecast.evaluation.network_runs  # noqa: F401 - Neither side's imports are timed.
     from casecast.features.tensors import Tensors
 
     tensors = Tensors.load(path)

@@ -5,14 +5,14 @@ import pytest
 from casecast.evaluation import explain
 from casecast.evaluation.profiles import cluster_profiles
 from casecast.features.clustering import fit_clusters
-from casecast.features.encoding import fit_encoder
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
-from casecast.features.tensors import build_tensors
-from casecast.learners.network import train_gru
+from casecast.learners.base import TrainingData
+from casecast.learners.network import NetworkPredictor
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
-from casecast.settings import Learning, Splitting, Training
+from casecast.settings import Fitting, Splitting, Training
 from casecast.snapshots.splits import Fold, split_cases
+from casecast.snapshots.targets import Targets
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +34,14 @@ def fold():
 
 
 def clustered(fold, name, attributes):
-    return fit_clusters(fold, attributes, FeatureSet.parse(name), 0)
+    return fit_clusters(fold.part("train"), attributes, FeatureSet.parse(name), 0)
 
 
 def worth_under(fold, name):
-    features = FeatureSet.parse(name)
     attributes = Attributes(["route", "noise"], ["route", "noise"], ["case:tier"])
-    clustering = clustered(fold, name, attributes) if features.clusters else None
-    clusters, labels = (clustering.clusters, clustering.labels) if clustering else (None, None)
-    encoder = fit_encoder(fold.part("train"), features, attributes, clusters)
-    learning = Learning(recipe="paper", training=Training(hidden=16, validations=5), device="cpu")
-    _, network = train_gru(build_tensors(fold, encoder, labels), learning)
-    return explain.attribute_worth(fold, encoder, clusters, network, 0)
+    settings = Fitting(features=name, recipe="paper", training=Training(hidden=16, validations=5))
+    data = TrainingData(fold, Targets.next_activity(fold.part("train")), attributes, settings)
+    return explain.attribute_worth(fold, NetworkPredictor.fit(data), 0)
 
 
 @pytest.mark.parametrize(
@@ -60,10 +56,12 @@ def test_an_attribute_is_worth_the_decisions_that_it_settles(fold, features, dec
 
 
 def test_the_cost_of_weighing_attributes_is_bounded(fold, monkeypatch):
-    passed, predict = [], explain.predict
+    passed, predict = [], explain.predict_scored
     monkeypatch.setattr(explain, "BUDGET", 400)
     monkeypatch.setattr(
-        explain, "predict", lambda net, part: passed.append(len(part.labels)) or predict(net, part)
+        explain,
+        "predict_scored",
+        lambda net, part: passed.append(len(part.events)) or predict(net, part),
     )
     worth_under(fold, "Full")
     assert sum(passed) == 400

@@ -27,8 +27,12 @@ def fold_of(events):
 
 
 def cluster(fold, names, features, seed=0, clusterer="builtin"):
-    attributes = Attributes(names, names, [])
-    return fit_clusters(fold, attributes, FeatureSet.parse(features), seed, clusterer)
+    """The clusters of the training cases, with a label for every event of the fold."""
+    attributes, train = Attributes(names, names, []), fold.part("train")
+    found = fit_clusters(train, attributes, FeatureSet.parse(features), seed, clusterer)
+    labels = found.clusters.assign(fold.events)
+    labels[(fold.prefixes["part"] == "train").to_numpy()] = found.labels
+    return Clustering(found.clusters, labels)
 
 
 def two_steps(second, **attributes):

@@ -6,13 +6,14 @@ import pytest
 
 from casecast.features.clustering import fit_clusters
 from casecast.features.encoding import Encoder, Quantity, fit_encoder
-from casecast.features.event_features import signals
+from casecast.features.event_features import event_features
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
 from casecast.features.tensors import Tensors, build_tensors, write_dense
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.settings import Splitting
 from casecast.snapshots.splits import Fold, split_cases
+from casecast.snapshots.targets import Targets
 
 FOOD = Attributes(["food"], ["food"], [])
 
@@ -23,7 +24,6 @@ def training_fold(events):
         part=pl.lit("train"),
         next=pl.lit(END),
         scored=True,
-        entry=pl.lit(None, pl.Datetime),
     )
     return Fold(events, prefixes)
 
@@ -79,7 +79,7 @@ def test_a_number_is_shared_between_the_knots_around_it():
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
-def test_signals_of_a_worked_example():
+def test_event_features_of_a_worked_example():
     friday = [datetime(2024, 3, 1, hour, tzinfo=UTC) for hour in (9, 10, 13, 23, 8)]
     events = pl.DataFrame(
         {
@@ -91,7 +91,9 @@ def test_signals_of_a_worked_example():
             "cost": [None, 5.0, 3.0, 3.0, 4.0],
         }
     )
-    assert signals(events, Attributes([], ["who", "cost"], [])).to_dict(as_series=False) == {
+    assert pl.DataFrame(list(event_features(events, ["who", "cost"], []))).to_dict(
+        as_series=False
+    ) == {
         "position": [0, 1, 2, 3, 0],
         "repeats": [0, 0, 1, 2, 0],
         "elapsed": [0, 3600, 4 * 3600, 14 * 3600, 0],
@@ -120,7 +122,9 @@ def test_stored_tensors_expand_to_padded_prefixes(tmp_path):
     events = events.with_columns(pl.lit(None, pl.Datetime).alias(TIME))
     fold = Fold.of(events, split_cases(events, pl.Series([], dtype=pl.String), Splitting(), 0))
     fit_encoder(fold.part("train"), FeatureSet.parse("None"), FOOD, None).save(tmp_path / "e")
-    build_tensors(fold, Encoder.load(tmp_path / "e"), None).save(tmp_path / "t")
+    build_tensors(fold, Encoder.load(tmp_path / "e"), Targets.next_activity(fold)).save(
+        tmp_path / "t"
+    )
     write_dense(Tensors.load(tmp_path / "t"), tmp_path / "dense.npz")
     found = np.load(tmp_path / "dense.npz")
     assert found["validation_inputs"].tolist() == [[[1, 0], [0, 0]], [[1, 0], [0, 1]]]

@@ -1,13 +1,10 @@
 from datetime import UTC, datetime, timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from sklearn.metrics import roc_auc_score
 
 import casecast
-from casecast.forecast.quality import area_under_curve
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 
 TINY = {"training": {"hidden": 8, "epochs": 2}}
@@ -29,8 +26,9 @@ def test_stray_spaces_are_dropped_from_a_case_alone_as_from_a_batch(model, claim
 
 def test_more_cases_than_fit_in_memory_at_once_get_the_same_forecast(model, claims, monkeypatch):
     at_once = model.predict(claims)
-    monkeypatch.setattr("casecast.forecast.forecaster.MOST_CELLS", 1000)
-    assert model.forecaster.capacity < at_once.height / 2
+    monkeypatch.setattr(
+        "casecast.forecast.table.MOST_CELLS", 70 * len(model.predictor.targets.classes)
+    )
     assert_frame_equal(model.predict(claims), at_once)
 
 
@@ -128,14 +126,6 @@ def test_one_name_needs_no_list_and_none_names_a_feature_set(claims):
     assert model.predict(claims[:5]).select("^chance_.*$").columns == ["chance_Pay claim"]
 
 
-def test_quality_says_so_when_no_held_out_case_has_finished(claims):
-    late = pl.col(TIME).min().over(CASE) > MIDSUMMER
-    log = claims.remove(late & (pl.col(ACTIVITY) == "Close claim"))
-    manifest = casecast.fit(log, end_activities="Close claim", features=None, **TINY).manifest
-    assert [figure.figure for figure in manifest.quality] == ["Next activity: accuracy"]
-    assert "None of them had the time to finish" in manifest.held_out
-
-
 @pytest.mark.parametrize(
     ("dropped", "as_of", "message"),
     [
@@ -169,23 +159,9 @@ def test_a_log_without_times_gets_the_rest(claims):
         ({"outcomes": ["Win"]}, "'Win'"),
         ({"feature": "Raw"}, "feature"),
         ({"features": "X"}, "features"),
+        ({"learner": "tree"}, "no learner 'tree'. Choose from boosting"),
     ],
 )
 def test_a_wrong_setting_is_named(claims, settings, message):
     with pytest.raises(casecast.CasecastError, match=message):
         casecast.fit(claims, **settings)
-
-
-def test_quality_is_measured_beside_baselines(model):
-    figures = {figure.figure: figure for figure in model.manifest.quality}
-    accuracy = figures["Next activity: accuracy"]
-    assert accuracy.model > accuracy.baseline + 0.05 > 0.75
-    assert 0.7 < figures["Remaining time: coverage of the 80% interval"].model < 0.95
-    assert len(figures) == 6
-    assert "finish" not in model.manifest.held_out
-
-
-def test_auc_agrees_with_scikit_learn():
-    random = np.random.default_rng(0)
-    actual, scores = random.random(200) < 0.3, random.integers(0, 5, 200)
-    assert area_under_curve(actual, scores) == pytest.approx(roc_auc_score(actual, scores))

@@ -9,6 +9,10 @@ from polars.testing import assert_frame_equal
 
 import casecast
 from casecast.forecast import storage
+from casecast.forecast.fitting import Fitter
+from casecast.learners import NAMES
+from casecast.logs.read import read_log
+from casecast.settings import Fitting
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 
@@ -29,14 +33,35 @@ def test_the_command_gives_the_saved_models_forecast_without_jax(model, claims, 
 
 
 @pytest.mark.parametrize("name", ["Full", "Guided3"])
-def test_a_model_in_format_1_still_opens_and_forecasts_as_it_did(name):
-    forecast = casecast.load(FORMAT_1 / name).predict(FORMAT_1 / "cases.csv")
-    expected = pl.read_parquet(FORMAT_1 / f"{name}.parquet")
+@pytest.mark.parametrize("as_of", [None, "last-event"])
+def test_a_model_in_format_1_still_opens_and_forecasts_as_it_did(name, as_of, tmp_path):
+    casecast.load(FORMAT_1 / name).save(tmp_path)
+    forecast = casecast.load(FORMAT_1 / name).predict(FORMAT_1 / "cases.csv", as_of)
+    assert_frame_equal(casecast.load(tmp_path).predict(FORMAT_1 / "cases.csv", as_of), forecast)
+    expected = pl.read_parquet(FORMAT_1 / f"{name}{'-last-event' if as_of else ''}.parquet")
     # Another processor rounds differently, which can move a time by a second.
     exact = pl.exclude("next_due")
     assert_frame_equal(
         forecast[expected.columns].select(exact), expected.select(exact), rel_tol=1e-3
     )
+
+
+def test_a_model_in_format_1_keeps_its_figures_and_says_what_they_describe():
+    model = casecast.load(FORMAT_1 / "Full")
+    stored = json.loads((FORMAT_1 / "Full" / "model.json").read_text())
+    assert model.quality.to_dicts() == stored["quality"]
+    assert "its own last event" in model.manifest.quality.cases
+
+
+@pytest.mark.parametrize("learner", NAMES)
+def test_every_learners_model_forecasts_the_same_once_saved(learner, claims, tmp_path):
+    training = {"cell": "lstm", "layers": 2, "hidden": 8, "epochs": 1}
+    settings = Fitting(outcomes="Reject claim", training=training)
+    model = Fitter.of(read_log(claims), settings).fit(learner)
+    model.save(tmp_path)
+    loaded = casecast.load(tmp_path)
+    assert loaded.manifest == model.manifest
+    assert_frame_equal(loaded.predict(claims), model.predict(claims), check_exact=True)
 
 
 def edit_index(folder, **changes):
@@ -51,9 +76,11 @@ def network_of(folder):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda folder: edit_index(folder, format=2), "newer casecast"),
+        (lambda folder: edit_index(folder, format=storage.FORMAT + 1), "newer casecast"),
         (lambda folder: edit_index(folder, layout=None), "damaged"),
         (lambda folder: (folder / "model.json").write_text('{"format": 1, "fi'), "damaged"),
+        (lambda folder: edit_index(folder, targets={"classes": ["a"]}), "damaged"),
+        (lambda folder: edit_index(folder, learner="os"), "no learner 'os'"),
         (lambda folder: (folder / "model.json").unlink(), "not a model"),
         (lambda folder: network_of(folder).unlink(), "is missing"),
         (lambda folder: network_of(folder).write_bytes(b"half"), "checksum"),
@@ -77,8 +104,9 @@ def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch):
 
 def test_saving_replaces_a_model_and_nothing_else(saved):
     (saved / "my-encoder.json").write_text("mine")
-    casecast.load(FORMAT_1 / "Full").save(saved)
-    expected = {"my-encoder.json", *(path.name for path in (FORMAT_1 / "Full").iterdir())}
+    for folder in (saved, saved.with_name("fresh")):
+        casecast.load(FORMAT_1 / "Full").save(folder)
+    expected = {"my-encoder.json", *(path.name for path in saved.with_name("fresh").iterdir())}
     assert {path.name for path in saved.iterdir()} == expected
 
 

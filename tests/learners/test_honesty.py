@@ -4,35 +4,35 @@ import numpy as np
 import polars as pl
 import pytest
 
-from casecast.evaluation.scores import score
-from casecast.features.clustering import fit_clusters
-from casecast.features.encoding import fit_encoder
-from casecast.features.feature_sets import FeatureSet
+from casecast.evaluation.runs import predict_scored, run_learner, score_run
 from casecast.features.selection import Attributes, select_attributes
-from casecast.features.tensors import build_tensors, label_inputs
-from casecast.learners.network import predict, train_gru
+from casecast.learners.base import TrainingData
+from casecast.learners.network import NetworkPredictor
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.simulate import LAST_ACTIVITY, best_accuracy, simulate
-from casecast.settings import Learning, Selection, Splitting
-from casecast.snapshots.running import fit_end_rule, running_cases
+from casecast.settings import Fitting, Selection, Splitting
+from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_cases
+from casecast.snapshots.targets import Targets
 
-QUICK = Learning(training={"epochs": 2, "hidden": 8, "validations": 2}, device="cpu")
+QUICK = Fitting(training={"epochs": 2, "hidden": 8, "validations": 2}, device="cpu")
 EVERY_KIND = ["Both5", "Guided5", "Full"]
 
 
 def fold_of(events):
-    running = running_cases(events, fit_end_rule(events, [LAST_ACTIVITY]))
+    running = Snapshot.of(events, [LAST_ACTIVITY]).running
     return Fold.of(events, split_cases(events, running, Splitting(), 0))
 
 
 def fit(fold, attributes, name, learning=QUICK):
-    features, clusters, labels = FeatureSet.parse(name), None, None
-    if features.clusters:
-        clustering = fit_clusters(fold, attributes, features, 0)
-        clusters, labels = clustering.clusters, clustering.labels
-    encoder = fit_encoder(fold.part("train"), features, attributes, clusters)
-    return clusters, encoder, *train_gru(build_tensors(fold, encoder, labels), learning)
+    targets, settings = (
+        Targets.next_activity(fold.part("train")),
+        learning.model_copy(update={"features": name}),
+    )
+    # Test cases are handed over too, to show that they are not looked at.
+    return run_learner(
+        NetworkPredictor, TrainingData(fold, targets, attributes, settings), fold.part("test")
+    )
 
 
 def scrambled(events, rows):
@@ -60,12 +60,11 @@ def fitted(request, study):
 
 
 def test_changing_later_events_changes_no_earlier_prediction(study, fitted):
-    test, (_, clusters, encoder, _, network) = study[0].part("test"), fitted
+    test, (*_, predictor) = study[0].part("test"), fitted
     later = test.prefixes["length"] > 3
 
     def predictions(events):
-        inputs = encoder.encode(events, clusters and clusters.assign(events))
-        return predict(network, label_inputs(inputs, test.prefixes, encoder.classes))
+        return predict_scored(predictor, Fold(events, test.prefixes))
 
     before, after = predictions(test.events), predictions(scrambled(test.events, later))
     changed = np.abs(before - after).max(axis=1) > 1e-6
@@ -75,26 +74,22 @@ def test_changing_later_events_changes_no_earlier_prediction(study, fitted):
 
 
 def test_changing_test_cases_changes_nothing_that_is_fitted(study, fitted, tmp_path):
-    (fold, attributes), (name, clusters, encoder, _, network) = study, fitted
+    (fold, attributes), (name, _, predictor) = study, fitted
     testing = fold.prefixes["part"] == "test"
     prefixes = fold.prefixes.with_columns(next=pl.when(testing).then(pl.lit("?")).otherwise("next"))
     events = scrambled(fold.events, testing).with_columns(
         pl.when(testing).then(pl.lit("new")).otherwise(c).alias(c) for c in (ACTIVITY, "finding")
     )
-    other_clusters, other_encoder, _, other = fit(Fold(events, prefixes), attributes, name)
-    assert other_encoder == encoder
-    np.testing.assert_equal(
-        *({k: np.array(v) for k, v in n.parameters.items()} for n in (other, network))
-    )
-    if clusters:
-        clusters.save(tmp_path / "one")
-        other_clusters.save(tmp_path / "other")
-        assert (tmp_path / "one").read_bytes() == (tmp_path / "other").read_bytes()
+    saved = []
+    for each in (predictor, fit(Fold(events, prefixes), attributes, name)[1]):
+        each.save(tmp_path)
+        saved.append({path.name: path.read_bytes() for path in tmp_path.iterdir()})
+    assert saved[0] == saved[1]
 
 
 def test_the_seed_decides_the_results(study, fitted):
-    name, _, _, first, _ = fitted
-    again, other = (fit(*study, name, QUICK.model_copy(update={"seed": s}))[2] for s in (0, 1))
+    name, first, _ = fitted
+    again, other = (fit(*study, name, QUICK.model_copy(update={"seed": s}))[0] for s in (0, 1))
     assert np.array_equal(again.probabilities, first.probabilities)
     assert not np.array_equal(other.probabilities, first.probabilities)
 
@@ -102,10 +97,12 @@ def test_the_seed_decides_the_results(study, fitted):
 def accuracies(events):
     fold = fold_of(events)
     attributes = Attributes.of(select_attributes(events, Selection(), 0.04))
-    fits = {
-        name: fit(fold, attributes, name, Learning())[2] for name in ("None", "Guided20", "Full")
-    }
-    return {name: score(fold, found)[1]["accuracy"] for name, found in fits.items()}
+
+    def accuracy(name, seed):
+        return score_run(fold, fit(fold, attributes, name, Fitting(seed=seed))[0])[1]["accuracy"]
+
+    names = ("None", "Guided20", "Full")
+    return {name: np.mean([accuracy(name, seed) for seed in range(3)]) for name in names}
 
 
 def test_attributes_help_up_to_the_known_ceiling_and_no_further():

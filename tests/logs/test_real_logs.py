@@ -10,7 +10,7 @@ from casecast.features.selection import Attributes, select_attributes
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.settings import Reading, Selection
-from casecast.snapshots.running import fit_end_rule, running_cases
+from casecast.snapshots.snapshot import Snapshot
 
 BPIC12, BPIC13 = "BPI_Challenge_2012.xes.gz", "BPI_Challenge_2013_incidents.xes.gz"
 
@@ -69,7 +69,7 @@ def test_the_running_cases_of_a_log_cut_at_a_date_are_found(real_logs, name, sha
     is_past = pl.col(TIME) <= whole[TIME].sort()[int(share * whole.height)]
     past = whole.filter(is_past)
     truth = set(past[CASE]) & set(whole.filter(~is_past)[CASE])
-    found = set(running_cases(past, fit_end_rule(past, None)))
+    found = set(Snapshot.of(past).running)
     precision, recall = len(found & truth) / len(found), len(found & truth) / len(truth)
     print(f"{name}, cut after {share:.0%}: precision {precision:.1%}, recall {recall:.1%}")
     assert min(precision, recall) >= 0.9

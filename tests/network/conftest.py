@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from casecast.network.cases import Examples, ranges
+from casecast.network.batches import Examples
+from casecast.network.blocks import ranges
 
 
 @pytest.fixture

@@ -13,11 +13,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from casecast.evaluation.profiles import cluster_profiles
-from casecast.evaluation.scores import score
+from casecast.evaluation.runs import Run, score_run
 from casecast.features.clustering import fit_clusters
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes, select_attributes
-from casecast.learners.fit import Fit
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.report.page import write_report
 from casecast.report.results import LogResults
@@ -65,7 +64,7 @@ def made_up_fit(fold, skill, place):
     guesses = np.where(random.random(len(answers)) < skill, answers, answers - 1)
     probabilities = 0.5 * (np.eye(len(classes))[guesses] + 1 / len(classes))
     seconds = 2.0**place * (1 + (1 - skill) * random.random())
-    return Fit(classes, probabilities, skill, 10 * 2**place, seconds, seconds / 20, 0.0, "cpu")
+    return Run(classes, probabilities, skill, 10 * 2**place, seconds, seconds / 20, 0.0, "cpu")
 
 
 def made_up_results(name, events, study, skills, folder):
@@ -79,14 +78,16 @@ def made_up_results(name, events, study, skills, folder):
         model, features = ("ngram", "None") if variant == "ngram" else ("gru", variant)
         for number, fold in enumerate(folds):
             fit = made_up_fit(fold, skill, place)
-            predictions, figures = score(fold, fit)
+            predictions, figures = score_run(fold, fit)
             path = folder / f"{name}-{variant}-{number}.parquet"
             predictions.write_parquet(path)
             paths.setdefault((model, features), []).append(path)
             costs = {key: value for key, value in vars(fit).items() if np.isscalar(value)}
             key = {"log": name, "model": model, "features": features, "fold": number}
             rows.append(key | figures | costs)
-    clusters = fit_clusters(folds[0], attributes, FeatureSet.parse("Clust20"), 0).clusters
+    clusters = fit_clusters(
+        folds[0].part("train"), attributes, FeatureSet.parse("Clust20"), 0
+    ).clusters
     worth = pl.DataFrame({"attribute": attributes.usable}, {"attribute": pl.String})
     return rows, LogResults(
         name,

@@ -1,4 +1,3 @@
-import json
 import re
 import statistics
 from xml.etree import ElementTree
@@ -6,6 +5,8 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 from scipy.stats import ttest_ind
+
+import casecast
 
 PHONE, LAPTOP = 360, 1280
 PAPER_GRID = ["None", "Clust20", "Clust40", "Clust80", "Raw", "Both20", "Both40", "Both80"]
@@ -59,7 +60,7 @@ def test_the_table_holds_the_means_and_spreads_of_the_runs(request, source, visi
 
 
 def test_the_forecasts_quality_is_that_of_the_saved_model(demo_report, visit):
-    saved = json.loads((demo_report.folder / "demo/model/model.json").read_text("utf-8"))["quality"]
+    saved = casecast.load(demo_report.folder / "demo/model").quality.to_dicts()
     rows = cells(visit(demo_report.path).locator("table.quality tbody tr"))
     assert len(rows) > 3
     for row, figure in zip(rows, saved, strict=True):

@@ -7,6 +7,7 @@ from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.simulate import LAST_ACTIVITY, simulate
 from casecast.snapshots.running import EndRule, fit_end_rule, running_cases
+from casecast.snapshots.snapshot import Snapshot, require_activities
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -22,17 +23,17 @@ def log_of(cases):
 
 
 def inferred(events):
-    return running_cases(events, fit_end_rule(events, None)).to_list()
+    return Snapshot.of(events).running.to_list()
 
 
 def test_a_case_that_holds_no_end_activity_is_running():
     events = log_of([(0, "ABZ"), (0, "AZB"), (0, "AB")])
-    assert running_cases(events, fit_end_rule(events, ["Z"])).to_list() == ["2"]
+    assert Snapshot.of(events, ["Z"]).running.to_list() == ["2"]
 
 
 def test_an_unknown_end_activity_is_refused():
     with pytest.raises(CasecastError, match=r"'z'.*'A', 'Z'"):
-        fit_end_rule(log_of([(0, "AZ")]), ["z"])
+        require_activities(log_of([(0, "AZ")]), end_activities=["z"])
 
 
 def test_a_case_is_running_if_it_stopped_lately_where_others_go_on():
@@ -43,7 +44,7 @@ def test_a_case_is_running_if_it_stopped_lately_where_others_go_on():
 def test_at_its_own_last_event_a_case_has_not_been_idle():
     events = log_of([(0, "AB"), (99, "AB"), *((day, "ABZ") for day in range(90))])
     rule = fit_end_rule(events, None)
-    assert running_cases(events, rule, by_idleness=False).to_list() == ["0", "1"]
+    assert running_cases(events, rule, None).to_list() == ["0", "1"]
 
 
 def test_the_activity_before_the_last_can_tell_the_end():
@@ -62,7 +63,7 @@ def test_no_case_of_a_log_without_times_is_running_until_one_stops_where_none_di
     events = log_of([(0, "AB"), *[(0, "ABZ")] * 50]).with_columns(untimed)
     assert inferred(events) == []
     later = log_of([(0, "A"), (0, "ABZ"), (0, "AN")]).with_columns(untimed)
-    assert running_cases(later, fit_end_rule(events, None)).to_list() == ["0", "2"]
+    assert running_cases(later, fit_end_rule(events, None), None).to_list() == ["0", "2"]
 
 
 def test_the_running_cases_of_a_simulated_log_are_found():

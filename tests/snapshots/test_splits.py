@@ -8,7 +8,8 @@ from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
 from casecast.settings import Splitting
 from casecast.snapshots import splits
-from casecast.snapshots.splits import Fold, split_cases, split_for_use
+from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.splits import Fold, split_cases, split_snapshot
 
 NONE_RUNNING = pl.Series([], dtype=pl.String)
 
@@ -87,12 +88,34 @@ def test_temporal_training_sees_the_log_as_it_stood_when_the_test_block_began():
     assert past.filter(case=28).select("next", "scored").rows() == [("2", True), (None, False)]
 
 
-def test_an_export_of_cases_that_ended_after_a_date_teaches_only_from_that_date():
-    events = log_of([60 - case for case in range(30)] + [0] * 29 + [2] * 100)
-    ends = events.filter(pl.col(CASE) == "0")[TIME].max()
-    fold = Fold.of(events, split_for_use(events, NONE_RUNNING, 0))
-    assert fold.events.filter(fold.prefixes["scored"])[TIME].min() == ends - timedelta(days=1)
-    assert split_for_use(log_of([5, 30] * 50), NONE_RUNNING, 0)["scored"].all()
+def test_a_temporal_fold_takes_as_running_what_the_log_of_that_day_would(real_logs):
+    events = read_log(real_logs / "Sepsis.xes.gz").events
+    splitting = Splitting(split="temporal", folds=1)
+    fold = Fold.of(events, split_cases(events, Snapshot.of(events).running, splitting, 0))
+    past, date = fold.part("train", "validation"), fold.part("test").events[TIME].min()
+    running = past.events[CASE].filter(past.prefixes["next"].is_null())
+    assert running.equals(Snapshot.of(events.filter(pl.col(TIME) < date)).running)
+    assert 0 < len(running) < 30
+
+
+@pytest.mark.parametrize("survivors", [1, 19, 20, 30])
+def test_each_case_that_is_old_when_the_first_ends_teaches_only_from_then_on(survivors):
+    """All of the first cases end on day 59, and those that start later take two days."""
+    events = log_of([60 - case for case in range(survivors)] + [0] * (59 - survivors) + [2] * 100)
+    ends = pl.col(CASE) != pl.col(CASE).shift(-1).fill_null("")
+    events = events.with_columns(
+        pl.when(ends).then(pl.lit("Z")).otherwise(ACTIVITY).alias(ACTIVITY)
+    )
+    fold = Fold.of(events, split_snapshot(Snapshot.of(events, ["Z"]), 0))
+    assert fold.prefixes.drop_nulls("entry")["case"].n_unique() == survivors
+    first_taught = fold.events.filter(fold.prefixes["scored"])[TIME].min()
+    assert first_taught == datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=58)
+
+
+def test_cases_that_all_start_together_teach_every_step():
+    events = log_of([30] * 20 + [40] * 20)
+    together = pl.col(TIME) - pl.duration(days=pl.col(CASE).cast(pl.Int32))
+    assert split_snapshot(Snapshot.of(events.with_columns(together), ["30"]), 0)["scored"].all()
 
 
 @pytest.mark.parametrize(

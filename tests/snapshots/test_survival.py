@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from casecast.snapshots.survival import Curves, Ranges
+from casecast.snapshots.survival import SurvivalCurves, TimeBins
 
 HOUR = 3600
 
 
-def test_a_running_case_answers_only_for_the_ranges_it_has_outlasted():
-    answers = Ranges([1, 10, 100]).answers(
+def test_a_running_case_has_labels_only_for_the_bins_it_has_outlasted():
+    labels = TimeBins([1, 10, 100]).labels(
         np.array([0, 5, 100, 20, 70, np.nan]), np.array([1, 1, 1, 0, 0, 1], bool), np.zeros(6)
     )
-    assert answers.tolist() == [
+    assert labels.tolist() == [
         [1, -1, -1],
         [0, 1, -1],
         [0, 0, 1],
@@ -25,20 +25,20 @@ def test_a_running_case_answers_only_for_the_ranges_it_has_outlasted():
 def test_censored_and_truncated_durations_give_the_true_quantiles_after_any_idle_time(idle):
     random, truth = np.random.default_rng(0), stats.lognorm(0.8, scale=10 * HOUR)
     durations, watched = truth.rvs(200_000, random), random.uniform(0, 100 * HOUR, 200_000)
-    unwatched = np.maximum(watched - 60 * HOUR, 0)
-    logged = durations > unwatched
+    delay = np.maximum(watched - 60 * HOUR, 0)
+    logged = durations > delay
     seen = np.minimum(durations, watched)[logged]
-    ranges = Ranges.fit(seen)
-    answers = ranges.answers(seen, (durations <= watched)[logged], unwatched[logged])
-    logits = special.logit((answers == 1).sum(axis=0) / (answers >= 0).sum(axis=0))
+    bins = TimeBins.fit(seen)
+    labels = bins.labels(seen, (durations <= watched)[logged], delay[logged])
+    logits = special.logit((labels == 1).sum(axis=0) / (labels >= 0).sum(axis=0))
     shares = np.array([0.1, 0.5, 0.9])
     expected = truth.isf(truth.sf(idle) * (1 - shares)) - idle
-    (found,) = Curves(ranges, logits[None], np.array([idle])).quantiles(shares[None])
+    (found,) = SurvivalCurves(bins, logits[None], np.array([idle])).quantiles(shares[None])
     np.testing.assert_allclose(found, expected, rtol=0.07)
 
 
 def test_a_case_idle_for_longer_than_any_before_is_still_due_later():
-    found = Curves(Ranges([1, 10]), np.zeros((1, 2)), np.array([1e6])).quantiles(
+    found = SurvivalCurves(TimeBins([1, 10]), np.zeros((1, 2)), np.array([1e6])).quantiles(
         np.array([[0.1, 0.9]])
     )
     assert 0 < found[0, 0] < found[0, 1] < np.inf

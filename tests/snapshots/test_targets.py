@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 import casecast
-from casecast.features.waiting import find_waits
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.snapshots.splits import Fold, split_for_use
+from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.splits import Fold, split_snapshot
+from casecast.snapshots.targets import Targets
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -20,9 +21,10 @@ def test_a_wait_rules_out_the_steps_that_are_always_quicker():
     ]
     rows.append(("open", "Bill", START + timedelta(15)))
     events = pl.DataFrame(rows, [CASE, ACTIVITY, TIME], orient="row")
-    fold = Fold.of(events, split_for_use(events, pl.Series(["open"]), 0))
-    waits = find_waits(fold, ["Bill", "Pay", "Remind", END])
-    assert waits.chances[waits.places].tolist() == [[1] * 4] * 10 + [[0, 0.25, 1, 0]]
+    fold = Fold.of(events, split_snapshot(Snapshot.of(events, ["Pay", "Remind"]), 0))
+    rows, likelihoods = Targets(["Bill", "Pay", "Remind", END]).partial_labels(fold)
+    assert rows.tolist() == [10]
+    np.testing.assert_allclose(likelihoods, [[0, 0.25, 1, 0]], atol=0.02)
 
 
 def test_a_recent_value_is_not_taken_for_a_sign_of_the_quick_step():

@@ -10,11 +10,11 @@ def outcome(results):
     runs = pl.read_csv((results / "runs.csv").read_bytes()).select(pl.exclude("^.*_seconds$"))
     found = {"runs.csv": runs.to_dicts()}
     for row in runs.iter_rows(named=True):
-        model = row["model"] if row["model"] in ("ngram", "boosting") else row["features"]
+        model = row["features"] if row["model"] in ("gru", "lstm") else row["model"]
         name = f"{row['log']}/fold-{row['fold']}/{model}/predictions.parquet"
         found[name] = pl.read_parquet((results / name).read_bytes()).to_dicts()
     for log in runs["log"].unique():
-        for name in (f"{log}/attributes.csv", f"{log}/choice.json", f"{log}/predictions.csv"):
+        for name in (f"{log}/attributes.csv", f"{log}/quality.json", f"{log}/predictions.csv"):
             found[name] = (results / name).read_text("utf-8")
     return found
 

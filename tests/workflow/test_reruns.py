@@ -1,11 +1,11 @@
 """An edit reruns all that it affects and nothing else."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from outcome import differences
 
@@ -14,15 +14,15 @@ from casecast.settings import Log, Study, Training
 RECORD = {"record_provenance", "write_report"}
 TABLES = RECORD | {"collect_runs", "summarise_runs", "test_significance"}
 MODEL = RECORD | {"fit_model", "measure_quality", "save_model", "forecast_running"}
-CHOICE = TABLES | MODEL | {"choose_features"}
-TRAINING = CHOICE | {"train_model None", "train_model Clust3", "weigh_attributes"}
-CLUSTERS = CHOICE | {
+NETWORKS = TABLES | {"train_model None", "train_model Clust3", "weigh_attributes"}
+TRAINING = NETWORKS | MODEL
+CLUSTERS = TABLES | {
     *("fit_clusters Clust3", "build_tensors Clust3", "train_model Clust3"),
     *("weigh_attributes", "profile_clusters"),
 }
-SELECTION = CLUSTERS | {"select_attributes"}
-FOLDS = TRAINING | CLUSTERS | {"split_cases", "build_tensors None", "run_ngram"}
-EVERYTHING = FOLDS | SELECTION | {"read_log", "find_running"}
+SELECTION = CLUSTERS | {"select_attributes", "run_ngram"}
+FOLDS = NETWORKS | CLUSTERS | {"split_cases", "build_tensors None", "run_ngram"}
+EVERYTHING = FOLDS | SELECTION | MODEL | {"read_log", "find_running"}
 
 
 def elsewhere(jobs, place):
@@ -30,7 +30,7 @@ def elsewhere(jobs, place):
     return {" ".join([job.split()[0], place, *job.split()[1:]]) for job in jobs}
 
 
-FOLD_JOBS = FOLDS - CHOICE - {"weigh_attributes", "profile_clusters"}
+FOLD_JOBS = FOLDS - TABLES - {"weigh_attributes", "profile_clusters"}
 OTHER_LOG = elsewhere(EVERYTHING - TABLES, "other")
 
 STUDY_EDITS = {
@@ -39,15 +39,15 @@ STUDY_EDITS = {
     "only": (lambda log: [log["name"]], RECORD),
     "features": (
         ["None", "Clust3", "Both3"],
-        CHOICE | {"build_tensors Both3", "train_model Both3", "weigh_attributes"},
+        TABLES | {"build_tensors Both3", "train_model Both3", "weigh_attributes"},
     ),
     "baselines": (["ngram", "boosting"], TABLES | {"run_boosting"}),
     "protocol": ("paper", FOLDS),
     "recipe": ("paper", TRAINING),
     "training": ({}, TRAINING),
-    "split": ("temporal", FOLDS),
+    "split": ("temporal", FOLDS | {"select_fold_attributes"}),
     "folds": (2, FOLDS | elsewhere(FOLD_JOBS, "1")),
-    "seed": (1, FOLDS),
+    "seed": (1, FOLDS | MODEL),
     "attribute_threshold": (0.5, SELECTION),
     "device": ("gpu", TRAINING),
     "results": ("new", EVERYTHING),
@@ -66,10 +66,10 @@ LOG_EDITS = {
     "timezone": ("Europe/Amsterdam", EVERYTHING),
     "encoding": ("cp1252", EVERYTHING),
     "decimal": (",", EVERYTHING),
-    "attributes": ([], SELECTION),
-    "exclude": (["verdict"], SELECTION),
-    "case_attributes": (["verdict"], SELECTION),
-    "end_activities": (["Close"], FOLDS | {"find_running"}),
+    "attributes": ([], SELECTION | MODEL),
+    "exclude": (["verdict"], SELECTION | MODEL),
+    "case_attributes": (["verdict"], SELECTION | MODEL),
+    "end_activities": (["Close"], FOLDS | MODEL | {"find_running"}),
     "outcomes": (["Refuse"], MODEL),
 }
 TRAINING_EDITS = {
@@ -146,7 +146,9 @@ def rules_to_rerun(copy, checkout):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("features/xmeans.py", CLUSTERS),
+        ("features/xmeans.py", CLUSTERS | MODEL),
+        ("learners/ngram.py", TABLES | {"run_ngram"}),
+        ("learners/rule.py", {"measure_quality", "save_model", "forecast_running", "write_report"}),
         ("network/training.py", TRAINING),
         ("report/published.csv", {"write_report"}),
         ("__init__.py", MODEL),
@@ -189,16 +191,29 @@ def test_a_series_of_edits_ends_where_a_fresh_run_does(finished, fresh):
     assert differences(fresh.results, finished.results) == []
 
 
-def test_the_model_is_refitted_only_when_the_choice_changes(copy):
-    def fitted():
-        index = copy.log_results / "model" / "model.json"
-        return json.loads(index.read_text("utf-8"))["features"], index.stat().st_mtime_ns
-
-    best, moment = fitted()
-    (other,) = set(copy.settings["features"]) - {best}
-    copy.settings["features"] = [best]
-    copy.run()
-    assert fitted() == (best, moment)
-    copy.settings["features"] = [other]
-    copy.run()
-    assert fitted()[0] == other
+def test_no_event_after_a_temporal_folds_date_changes_its_fitted_files(fresh):
+    fresh.settings |= {"split": "temporal", "features": ["Guided3", "Full"], "baselines": []}
+    fold, found = fresh.log_results / "fold-0", []
+    for later_events in ("as they were", "changed"):
+        if later_events == "changed":
+            # The last third of the cases is tested, and the first of those starts on 1 March.
+            log = pl.read_csv(fresh.log_file.read_bytes())
+            later, verdict = pl.col("timestamp") >= "2024-03-01 12", log.columns[-1]
+            log = log.with_columns(
+                pl.when(later).then(pl.lit("Appeal")).otherwise("activity").alias("activity"),
+                pl.when(later).then(pl.lit("q")).otherwise(verdict).alias(verdict),
+                pl.when(later)
+                .then(pl.col("timestamp").str.replace("-0[345]-..", "-06-01"))
+                .otherwise("timestamp"),
+            )
+            fresh.log_file.write_text(log.write_csv(), "utf-8")
+        fresh.run("--until", "train_model")
+        patterns = "attributes.parquet", "clusters/*.safetensors", "*/encoder.json", "*/network.*"
+        paths = [
+            path for pattern in (*patterns, "Full/predictions.*") for path in fold.glob(pattern)
+        ]
+        found.append({path.relative_to(fold).as_posix(): path.read_bytes() for path in paths})
+    assert len(found[0]) == 7
+    assert [name for name in found[0] if found[0][name] != found[1][name]] == [
+        "Full/predictions.parquet"
+    ]

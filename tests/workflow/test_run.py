@@ -36,7 +36,7 @@ def test_runs_has_a_row_for_each_fit_on_the_same_prefixes(finished):
 
 def test_the_run_shows_time_left_and_ends_with_the_result_and_the_report(finished):
     *progress, headline, report = finished.output.splitlines()
-    choice = json.loads((finished.log_results / "choice.json").read_text())["features"]
+    choice = table(finished.results / "summary.csv").filter("best_on_validation")["features"].item()
     runs = table(finished.results / "runs.csv").filter(model="gru", features=choice)
     assert progress[-1].endswith(" left")
     assert f"{runs['accuracy'].item():.1%} of the time with features {choice}" in headline
@@ -50,10 +50,9 @@ def test_the_forecast_is_for_the_running_cases(finished):
 def test_the_model_is_the_one_that_fit_gives(finished):
     saved = casecast.load(finished.log_results / "model")
     settings = {key: finished.settings[key] for key in ("training", "device")}
-    fitted = casecast.fit(
-        finished.log_file, case=finished.log["case"], features=saved.manifest.features, **settings
-    )
+    fitted = casecast.fit(finished.log_file, case=finished.log["case"], **settings)
     assert saved.quality.height
+    assert saved.manifest.features == fitted.manifest.features not in finished.settings["features"]
     assert_frame_equal(saved.quality, fitted.quality, rel_tol=1e-3)
     forecasts = (model.predict(finished.log_file) for model in (saved, fitted))
     assert_frame_equal(*(forecast.select(cs.float()) for forecast in forecasts), rel_tol=1e-3)

@@ -8,18 +8,21 @@ The functions import the library when called, because every command and job impo
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from casecast.errors import CasecastError
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     import polars as pl
 
     from casecast.forecast.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["CasecastError", "fit", "load", "read_log"]
+__all__ = ["CasecastError", "backtest", "fit", "load", "read_log"]
 
 
 def read_log(log: Any, **reading: Any) -> pl.DataFrame:
@@ -42,14 +45,39 @@ def fit(log: Any, **settings: Any) -> Model:
     """A model of `log`, a path or a frame, with `predict`, `save` and `quality`.
 
     `settings` are those of `read_log`; `attributes`, `exclude`, `case_attributes`,
-    `end_activities` and `outcomes`; and `features`, `recipe`, `training`, `seed` and `device`.
+    `end_activities` and `outcomes`; and `learner`, `features`, `recipe`, `training`, `seed` and
+    `device`.
     """
-    from casecast.forecast.learn import fit_model
+    from casecast.forecast.quality import fit_with_quality
     from casecast.logs import read
     from casecast.settings import Fitting, parse
 
     fitting = parse(Fitting, settings)
-    return fit_model(read.read_log(log, fitting), fitting, fitting.features, fitting)
+    return fit_with_quality(read.read_log(log, fitting), fitting)
+
+
+def backtest(
+    log: Any, as_of: datetime | str | Sequence[datetime | str] | None = None, **settings: Any
+) -> pl.DataFrame:
+    """How well `fit`'s model would have forecast the cases that were open at past dates.
+
+        casecast.backtest("history.csv", as_of=["2024-03-01", "2024-06-01"], outcomes="Escalated")
+
+    At each time of `as_of`, by default three that are chosen for you, a model is fitted to the log
+    as it stood then. `settings` are those of `fit`. The result has a row for each date and figure,
+    with the columns of `Model.quality`.
+    """
+    from casecast.forecast import backtest as past
+    from casecast.forecast.fitting import Fitter
+    from casecast.forecast.quality import scores_by_date, unwatched
+    from casecast.logs import read
+    from casecast.settings import Fitting, parse
+
+    fitting = parse(Fitting, settings)
+    found = read.read_log(log, fitting)
+    several = isinstance(as_of, Iterable) and not isinstance(as_of, str)
+    dates: Any = list(as_of) if several else [as_of] if as_of else []  # type: ignore[arg-type]
+    return scores_by_date(past.backtest(found, Fitter.of(found, fitting), dates, unwatched))
 
 
 def load(folder: str | PathLike[str]) -> Model:

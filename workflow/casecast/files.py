@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from casecast.errors import CasecastError
+
 _DESCRIPTION = "description.json"
 
 
@@ -23,6 +25,15 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that cannot be written to, before any work is done for it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise CasecastError(f"Cannot write to {folder}: a file is in the way of that folder.")
+    if not os.access(nearest, os.W_OK):
+        raise CasecastError(f"Cannot write to {folder}: you may not write there.")
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -12,3 +12,10 @@ def quoted(values: Iterable[object], most: int = 30) -> str:
 
 def counted(count: float, singular: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"
+
+
+def duration(days: float) -> str:
+    """In the largest unit of which there is at least one."""
+    units = {"days": days, "hours": 24 * days, "minutes": 1440 * days, "seconds": 86_400 * days}
+    unit = next((name for name, amount in units.items() if amount >= 1), "seconds")
+    return f"{units[unit]:,.{0 if units[unit] >= 100 else 1}f} {unit}"

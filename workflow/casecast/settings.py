@@ -19,7 +19,7 @@ Features = Annotated[
     BeforeValidator(lambda name: "None" if name is None else name),
 ]
 Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
-Baseline = Literal["ngram", "boosting"]
+Cell = Literal["gru", "lstm"]
 Device = Literal["auto", "cpu", "gpu"]
 Reader = Literal["builtin", "pm4py"]
 Clusterer = Literal["builtin", "pyclustering"]
@@ -84,7 +84,7 @@ class Log(LogOptions):
 class Training(Settings):
     """Hyperparameters that override the recipe's."""
 
-    cell: Literal["gru", "lstm"] | None = None
+    cell: Cell | None = None
     """The recurrent cell."""
     layers: int | None = Field(None, ge=1, le=8)
     """The number of recurrent layers."""
@@ -133,10 +133,12 @@ class Learning(Settings):
 
 
 class Fitting(LogOptions, Learning):
-    """What `casecast fit` takes."""
+    """What `casecast fit` and `casecast backtest` take."""
 
+    learner: str = "network"
+    """What learns from the log: network, or a simpler one such as boosting, ngram or rule."""
     features: Features = "Full"
-    """The feature set: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
+    """The network's feature set: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
 
 
 class Study(Splitting, Learning):
@@ -150,8 +152,8 @@ class Study(Splitting, Learning):
         ["None", "Clust20", "Raw", "Both20", "Guided20", "Full"], min_length=1
     )
     """The feature sets to compare: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
-    baselines: list[Baseline] = ["ngram"]
-    """Simpler models to score on the same prefixes."""
+    baselines: list[str] = ["ngram"]
+    """Other learners to score on the same prefixes, such as ngram, boosting and rule."""
     attribute_threshold: float = Field(ATTRIBUTE_THRESHOLD, ge=0, le=1)
     """The paper's feature sets use an attribute whose commonest value exceeds this share."""
     results: str = Field("results", min_length=1)

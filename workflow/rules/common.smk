@@ -10,6 +10,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from casecast.errors import CasecastError
 from casecast.features.feature_sets import FeatureSet
+from casecast.pipeline.planning.config import BASELINES
 from casecast.pipeline.planning.plan import Plan
 from casecast.pipeline.planning.schema import names_in
 
@@ -32,6 +33,9 @@ STUDY, LOGS, RESULTS = PLAN.study, PLAN.logs, PLAN.results
 FOLDS = range(STUDY["folds"])
 LOG = f"{RESULTS}/{{log}}"
 FOLD = f"{LOG}/fold-{{fold}}"
+TEMPORAL = STUDY["split"] == "temporal"
+# A temporal fold chooses its attributes from the log as it stood.
+ATTRIBUTES = f"{FOLD if TEMPORAL else LOG}/attributes.parquet"
 # The columns of runs.csv that all models of a fold share.
 LABEL = ("log", "fold", "protocol", "split", "seed")
 
@@ -83,5 +87,5 @@ def ingredients_of(wildcards):
     if inputs:
         inputs["cluster_timing"] = Path(inputs["clusters"]).with_suffix(".json")
     if wildcards.features != "None":
-        inputs["attributes"] = f"{LOG}/attributes.parquet"
+        inputs["attributes"] = ATTRIBUTES
     return inputs

@@ -15,7 +15,37 @@ rule split_cases:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("features.split_cases", uses("fold", splitting=names_in("Splitting"))),
+        **step(
+            "features.split_cases",
+            uses("fold", splitting=names_in("Splitting")),
+            uses("end_activities") if TEMPORAL else uses(),
+        ),
+    shell:
+        STEP
+
+
+rule select_fold_attributes:
+    """Select from a temporal fold's snapshot. The whole export may only veto an attribute."""
+    input:
+        events=rules.read_log.output.events,
+        prefixes=rules.split_cases.output.prefixes,
+        of_export=rules.select_attributes.output.attributes,
+    output:
+        attributes=f"{FOLD}/attributes.parquet",
+    log:
+        f"{FOLD}/jobs/select_fold_attributes.log",
+    benchmark:
+        f"{FOLD}/jobs/select_fold_attributes.tsv"
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        **needs(memory=1000, minutes=2),
+    params:
+        **step(
+            "features.select_fold_attributes",
+            uses("attribute_threshold", selection=names_in("Selection")),
+        ),
     shell:
         STEP
 
@@ -25,7 +55,7 @@ rule fit_clusters:
     input:
         events=rules.read_log.output.events,
         prefixes=rules.split_cases.output.prefixes,
-        attributes=rules.select_attributes.output.attributes,
+        attributes=ATTRIBUTES,
     output:
         clusters=f"{FOLD}/clusters/{{features}}.safetensors",
         timing=f"{FOLD}/clusters/{{features}}.json",

@@ -1,36 +1,10 @@
-checkpoint choose_features:
-    """Name the feature set that did best on validation cases.
-
-    After a checkpoint Snakemake looks again at the jobs that take its output, so an unchanged
-    choice leaves the model as it is.
-    """
-    input:
-        records=lambda w: for_each_fit("run.json", w.log, STUDY["features"]),
-    output:
-        choice=f"{LOG}/choice.json",
-    log:
-        f"{LOG}/jobs/choose_features.log",
-    benchmark:
-        f"{LOG}/jobs/choose_features.tsv"
-    priority: 1
-    localrule: True
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        **needs(memory=500, minutes=2),
-    params:
-        **step("forecast.choose_features"),
-    shell:
-        STEP
+FITTING = uses(fitting=names_in("LogOptions", "Learning"))
 
 
 rule fit_model:
-    """Fit the chosen feature set to the whole log."""
+    """Fit the model of `casecast fit` to the whole log."""
     input:
         events=rules.read_log.output.events,
-        attributes=rules.select_attributes.output.attributes,
-        choice=rules.choose_features.output.choice,
     output:
         untried=directory(f"{LOG}/untried-model"),
     log:
@@ -44,26 +18,17 @@ rule fit_model:
     resources:
         **needs_to_train(memory=2000, minutes=30),
     params:
-        **step(
-            "forecast.fit_model",
-            uses(
-                "clusterer",
-                options=names_in("LogOptions"),
-                learning=names_in("Learning"),
-            ),
-        ),
+        **step("forecast.fit_model", FITTING, learners=["network"]),
     shell:
         STEP
 
 
 rule measure_quality:
-    """Fit it to earlier cases, and assess its forecasts of later ones."""
+    """Backtest it: fit it at past dates, and score its forecasts of the open cases."""
     input:
         events=rules.read_log.output.events,
-        attributes=rules.select_attributes.output.attributes,
-        choice=rules.choose_features.output.choice,
     output:
-        trial=f"{LOG}/quality.json",
+        quality=f"{LOG}/quality.json",
     log:
         f"{LOG}/jobs/measure_quality.log",
     benchmark:
@@ -73,16 +38,9 @@ rule measure_quality:
         training_env
     threads: 1
     resources:
-        **needs_to_train(memory=2000, minutes=30),
+        **needs_to_train(memory=2000, minutes=60),
     params:
-        **step(
-            "forecast.measure_quality",
-            uses(
-                "clusterer",
-                options=names_in("LogOptions"),
-                learning=names_in("Learning"),
-            ),
-        ),
+        **step("forecast.measure_quality", FITTING, learners=["network", "rule"]),
     shell:
         STEP
 
@@ -91,8 +49,7 @@ rule save_model:
     """The model to use, with its quality, as `casecast fit` writes it."""
     input:
         untried=rules.fit_model.output.untried,
-        trial=rules.measure_quality.output.trial,
-        choice=rules.choose_features.output.choice,
+        quality=rules.measure_quality.output.quality,
     output:
         model=directory(f"{LOG}/model"),
     log:

@@ -16,11 +16,12 @@ CUDA_ENV = str(ROOT / "envs" / "cuda.yaml")
 STEP = "exec {params.launcher:q} {log:q} {threads} {params.settings:q} <<< {params.files:q}"
 
 
-def step(name, *settings, untracked=lambda wildcards: {}):
+def step(name, *settings, learners=(), untracked=lambda wildcards: {}):
     """The params of a rule that runs `casecast.pipeline.steps.<name>` with these settings and its files.
 
     A change of `settings` or `code` reruns a job. Snakemake ignores params that are functions of
-    `input`, so moving the installation, or an `untracked` file, reruns nothing.
+    `input`, so moving the installation, or an `untracked` file, reruns nothing. `learners` are
+    those that the step finds by name, and so does not import.
     """
 
     def merged(wildcards):
@@ -30,9 +31,11 @@ def step(name, *settings, untracked=lambda wildcards: {}):
 
     python = "python" if USE_CONDA else sys.executable
     launcher = [python, "-P", str(PACKAGE / "pipeline" / "jobs" / "launch.py"), name]
+    modules = [f"casecast.pipeline.steps.{name}"]
+    modules += [f"casecast.learners.{learner}" for learner in learners]
     return dict(
         settings=lambda wildcards: json.dumps(merged(wildcards), sort_keys=True),
-        code=lambda wildcards: code_hash(f"casecast.pipeline.steps.{name}"),
+        code=lambda wildcards: code_hash(*modules),
         launcher=lambda wildcards, input: launcher,
         files=lambda wildcards, input, output: json.dumps(
             dict([*input.items(), *output.items()], **untracked(wildcards))

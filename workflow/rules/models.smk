@@ -27,48 +27,34 @@ rule train_model:
         STEP
 
 
-rule run_ngram:
-    """The baseline that knows activities only."""
-    input:
-        events=rules.read_log.output.events,
-        prefixes=rules.split_cases.output.prefixes,
-    output:
-        predictions=f"{FOLD}/ngram/predictions.parquet",
-        record=f"{FOLD}/ngram/run.json",
-    log:
-        f"{FOLD}/jobs/run_ngram.log",
-    benchmark:
-        f"{FOLD}/jobs/run_ngram.tsv"
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        **needs(memory=1000, minutes=2),
-    params:
-        **step("models.run_ngram", uses(label=LABEL)),
-    shell:
-        STEP
+for BASELINE in BASELINES:
 
-
-rule run_boosting:
-    """The baseline of gradient-boosted trees on all that Full knows."""
-    input:
-        events=rules.read_log.output.events,
-        prefixes=rules.split_cases.output.prefixes,
-        attributes=rules.select_attributes.output.attributes,
-    output:
-        predictions=f"{FOLD}/boosting/predictions.parquet",
-        record=f"{FOLD}/boosting/run.json",
-    log:
-        f"{FOLD}/jobs/run_boosting.log",
-    benchmark:
-        f"{FOLD}/jobs/run_boosting.tsv"
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        **needs(memory=2000, minutes=20),
-    params:
-        **step("models.run_boosting", uses(label=LABEL)),
-    shell:
-        STEP
+    rule:
+        """Fit another learner to the same fold, and predict its test prefixes."""
+        name:
+            f"run_{BASELINE}"
+        input:
+            events=rules.read_log.output.events,
+            prefixes=rules.split_cases.output.prefixes,
+            attributes=ATTRIBUTES,
+        output:
+            predictions=f"{FOLD}/{BASELINE}/predictions.parquet",
+            record=f"{FOLD}/{BASELINE}/run.json",
+        log:
+            f"{FOLD}/jobs/run_{BASELINE}.log",
+        benchmark:
+            f"{FOLD}/jobs/run_{BASELINE}.tsv"
+        conda:
+            CPU_ENV
+        threads: 1
+        resources:
+            **needs(memory=2000, minutes=10),
+        params:
+            **step(
+                "models.run_baseline",
+                uses(label=LABEL),
+                lambda w, name=BASELINE: dict(learner=name),
+                learners=[BASELINE],
+            ),
+        shell:
+            STEP

@@ -146,7 +146,7 @@ rule write_report:
         events=expand(rules.read_log.output.events, log=LOGS),
         attributes=expand(rules.select_attributes.output.attributes, log=LOGS),
         running=expand(rules.find_running.output.running, log=LOGS),
-        trials=expand(rules.measure_quality.output.trial, log=LOGS),
+        quality=expand(rules.measure_quality.output.quality, log=LOGS),
         worth=expand(
             rules.weigh_attributes.output.worth,
             log=LOGS if PLAN.weighed_features else [],

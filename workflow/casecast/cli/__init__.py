@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from casecast.cli import forecast, inspect, run
+from casecast.cli import backtest, forecast, inspect, run
 from casecast.errors import CasecastError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command(context_settings=run.PASS_ON_UNKNOWN_FLAGS)(run.run)
 app.command()(inspect.inspect)
 app.command()(forecast.fit)
 app.command()(forecast.predict)
+app.command()(backtest.backtest)
 
 
 def main() -> None:

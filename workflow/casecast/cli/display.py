@@ -1,4 +1,4 @@
-"""What `fit` and `predict` show in the terminal."""
+"""What `fit`, `predict` and `backtest` show in the terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +9,10 @@ import polars as pl
 from rich.console import Console
 from rich.progress import Progress, TaskID
 
-from casecast.messages import counted, quoted
+from casecast.messages import counted, duration, quoted
 
 if TYPE_CHECKING:
-    from casecast.forecast.manifest import Figure
+    from casecast.forecast.manifest import Figure, Quality
     from casecast.forecast.model import Model
 
 _WIDTH = 80
@@ -41,25 +41,28 @@ def show_notes(notes: list[str]) -> None:
         print(f"Note: {note}")
 
 
-def show_quality(model: "Model") -> None:
-    manifest, attributes = model.manifest, model.forecaster.attributes
-    cases = counted(manifest.cases, "case")
-    for sentence in (
-        f"Learned from {cases}, {manifest.running_cases:,} still running.",
-        f"Attributes: {quoted(attributes) or 'none'}. `casecast inspect` says why.",
-        f"Quality was measured on {manifest.held_out}.",
-    ):
-        print(fill(sentence, _WIDTH))
-    if manifest.quality:
-        print(_quality_table(manifest.quality))
-        print("Baselines: an n-gram for activities, else what followed the same last activity.")
+def show_model(model: "Model") -> None:
+    manifest, attributes = model.manifest, quoted(model.predictor.attributes) or "none"
+    show_notes(manifest.notes)
+    print(
+        f"Learned from {counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running."
+    )
+    print(fill(f"Attributes: {attributes}. `casecast inspect` says why.", _WIDTH))
+    show_quality(manifest.quality)
+
+
+def show_quality(quality: "Quality") -> None:
+    print(fill(quality.cases, _WIDTH, break_on_hyphens=False))
+    if quality.figures:
+        print(_quality_table(quality.figures))
+        print("The rule expects what became of earlier cases at the same last activity.")
 
 
 def _quality_table(figures: list["Figure"]) -> str:
-    rows = [("", "model", "baseline")]
+    rows = [("", "model", "rule")]
     for figure in figures:
-        form = {"share": "{:.1%}", "days": "{:.3g} days"}.get(figure.unit, "{:.3f}")
-        rows.append((figure.figure, form.format(figure.model), form.format(figure.baseline)))
+        spell = {"share": "{:.1%}".format, "days": duration}.get(figure.unit, "{:.3f}".format)
+        rows.append((figure.figure, spell(figure.model), spell(figure.baseline)))
     width = max(len(name) for name, *_ in rows)
     return "\n".join(f"  {name:{width}} {ours:>13} {theirs:>13}" for name, ours, theirs in rows)
 

@@ -8,13 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.pipeline.planning.schema import SCHEMA
+from casecast.pipeline.planning.schema import SCHEMA, names_in
 
 Command = Callable[..., None]
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
 
-_FITTING = SCHEMA["Fitting"]["properties"]
-_TRAINING = _FITTING["training"]["properties"]
+FITTING = [name.replace("training", "epochs") for name in names_in("Fitting")]
+"""The flags of `fit` and `backtest`. Of the settings under `training`, they have one."""
+
+_FIELDS = SCHEMA["Fitting"]["properties"]
+_TRAINING = _FIELDS["training"]["properties"]
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
@@ -48,7 +51,7 @@ def setting_flags(*names: str) -> Callable[[Command], Command]:
 
 
 def _parameter(name: str) -> inspect.Parameter:
-    field = (_FITTING | _TRAINING)[name]
+    field = (_FIELDS | _TRAINING)[name]
     text, types = field["description"], [each["type"] for each in field.get("anyOf", [field])]
     metavar = "|".join(field.get("enum", [])) or ("N" if "integer" in types else "TEXT")
     if "array" in types:

@@ -5,12 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.flags import Log, option, setting_flags
+from casecast.cli.flags import FITTING, Log, option, setting_flags
 from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
 from casecast.pipeline.planning.schema import names_in
-
-FITTING = [name if name != "training" else "epochs" for name in names_in("Fitting")]
 
 
 @setting_flags(*FITTING)
@@ -20,7 +18,7 @@ def fit(
     *,
     settings: dict[str, Any],
 ) -> None:
-    """Learn a model from a log, and say how good it is.
+    """Learn a model from a log, and say how well it would have done at past dates.
 
     \b
     Examples:
@@ -29,7 +27,8 @@ def fit(
     """
     from platformdirs import user_cache_path
 
-    from casecast.cli.display import progress_bars, show_notes, show_quality
+    from casecast.cli.display import progress_bars, show_model, show_notes
+    from casecast.forecast.quality import fit_with_quality
     from casecast.forecast.storage import check_target
     from casecast.logs.read import read_log
     from casecast.settings import Fitting, parse
@@ -40,13 +39,10 @@ def fit(
     with progress_bars() as progress:
         progress("Reading the log", 0)
         event_log = read_log(log, fitting)
-
-        from casecast.forecast.learn import fit_model  # JAX, once the log has proved readable.
-
-        model = fit_model(event_log, fitting, fitting.features, fitting, progress=progress)
+        model = fit_with_quality(event_log, fitting, progress)
     model.save(output)
     show_notes(event_log.notes)
-    show_quality(model)
+    show_model(model)
     print(f"Saved the model in {output}")
 
 

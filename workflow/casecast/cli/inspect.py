@@ -30,7 +30,7 @@ def inspect(
     from casecast.features.selection import select_attributes
     from casecast.logs.read import read_log
     from casecast.settings import ATTRIBUTE_THRESHOLD, LogOptions, parse
-    from casecast.snapshots.running import fit_end_rule, running_cases
+    from casecast.snapshots.snapshot import Snapshot, require_activities
 
     options = parse(LogOptions, settings)
     if save and save.suffix.lower() != ".parquet":
@@ -39,7 +39,8 @@ def inspect(
         raise CasecastError("--save names the log itself. Give another file.")
     event_log = read_log(log, options)
     attributes = select_attributes(event_log.events, options, ATTRIBUTE_THRESHOLD)
-    rule = fit_end_rule(event_log.events, options.end_activities)
+    require_activities(event_log.events, end_activities=options.end_activities)
+    snapshot = Snapshot.of(event_log.events, options.end_activities)
     if save:
         event_log.save(save)
-    show_overview(event_log, attributes, rule, running_cases(event_log.events, rule))
+    show_overview(event_log, attributes, snapshot.end_rule, snapshot.running)

@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from snakemake_interface_logger_plugins.common import LogEvent
 
 # Roughly what a job costs, where most cost 1. Time left is reckoned in these units.
-_FITS = ("train_model", "run_boosting", "measure_quality", "fit_model")
-_EFFORT = dict.fromkeys(_FITS, 15) | {"write_report": 5, "all": 0}
+_EFFORT = {"measure_quality": 40, "write_report": 5, "all": 0}
+_EFFORT |= dict.fromkeys(("train_model", "run_boosting", "fit_model"), 15)
 _LINES_WITHOUT_A_TERMINAL = 10
 # Snakemake has no event for a signal, only these words for SIGTERM and for Ctrl-C.
 _SIGNALLED = ("Will exit after finishing", "Terminating processes on user request")

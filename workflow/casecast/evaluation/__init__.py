@@ -1,1 +1,1 @@
-"""Comparing feature sets: fits, baselines, metrics and significance."""
+"""Judging predictions: the scorer, the study's statistics, and what really happened to cases."""

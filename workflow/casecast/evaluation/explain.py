@@ -4,12 +4,9 @@ import numpy as np
 import polars as pl
 
 from casecast.evaluation.resampling import paired_difference
-from casecast.features.clusters import Clusters
-from casecast.features.encoding import Encoder
-from casecast.features.tensors import label_inputs
-from casecast.learners.network import predict
+from casecast.evaluation.runs import predict_scored
+from casecast.learners.network import NetworkPredictor
 from casecast.logs.schema import ACTIVITY
-from casecast.network.network import TrainedNetwork
 from casecast.snapshots.splits import Fold
 
 BUDGET = 300_000
@@ -18,21 +15,20 @@ BUDGET = 300_000
 _SCHEMA = {"attribute": pl.String, "worth": pl.Float64, "low": pl.Float64, "high": pl.Float64}
 
 
-def attribute_worth(
-    fold: Fold, encoder: Encoder, clusters: Clusters | None, network: TrainedNetwork, seed: int
-) -> pl.DataFrame:
+def attribute_worth(fold: Fold, predictor: NetworkPredictor, seed: int) -> pl.DataFrame:
     """The test accuracy lost when one attribute is shuffled, with a 95% interval, largest first."""
+    encoder, clusters = predictor.encoder, predictor.clusters
     of_events = list(dict.fromkeys(encoder.attributes + (clusters.attributes if clusters else [])))
     names = of_events + encoder.case_attributes
     random = np.random.default_rng(seed)
     test = _some_cases(fold.part("test"), BUDGET // (len(names) + 1), random)
     scored = test.prefixes.filter("scored").select("case", "length", fold=0)
 
+    labels = predictor.targets.labels(test)[test.scored]
+
     def predictions(events: pl.DataFrame) -> pl.DataFrame:
-        inputs = encoder.encode(events, clusters.assign(events) if clusters else None)
-        part = label_inputs(inputs, test.prefixes, encoder.classes)
-        answers = predict(network, part).argmax(axis=1)
-        return scored.with_columns(correct=answers == part.labels[part.scored])
+        found = predict_scored(predictor, Fold(events, test.prefixes))
+        return scored.with_columns(correct=found.argmax(axis=1) == labels)
 
     intact = predictions(test.events)
     rows = []

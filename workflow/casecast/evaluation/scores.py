@@ -1,76 +1,73 @@
-"""Scoring a fit on its fold's test prefixes."""
+"""The one scorer. It takes forecasts beside what happened, from a study or from a backtest."""
 
 import numpy as np
 import polars as pl
-
-from casecast.learners.fit import Fit
-from casecast.logs.schema import ACTIVITY, CASE
-from casecast.snapshots.splits import Fold
+from rapidfuzz.distance import DamerauLevenshtein
 
 CALIBRATION_BINS = 10
 LEAST_PROBABILITY = 1e-7
-"""What the log loss takes for an answer that the model ruled out, or never saw in training."""
+"""What the log loss takes for an activity that the model ruled out, or never saw in training."""
+
+_ACTUAL, _DAYS = pl.col("actual_next_activity"), pl.col("actual_remaining_days")
+CORRECT = pl.col("next_activity") == _ACTUAL
+_MEANS = {
+    "accuracy": CORRECT,
+    "top3_accuracy": pl.any_horizontal(pl.col("^next_activity(_.)?$") == _ACTUAL),
+    "log_loss": -pl.col("probability_of_actual").clip(LEAST_PROBABILITY).log(),
+    "next_time_error": (pl.col("next_days") - pl.col("actual_next_days")).abs(),
+    "remaining_time_error": (pl.col("remaining_days") - _DAYS).abs(),
+    "coverage": _DAYS.is_between("remaining_days_low", "remaining_days_high"),
+}
 
 
-def score(fold: Fold, fit: Fit) -> tuple[pl.DataFrame, dict[str, float]]:
-    """The prediction for each scored test prefix, and the figures of them all."""
-    tested = (fold.prefixes["part"] == "test") & fold.prefixes["scored"]
-    predictions = pl.DataFrame(
-        {
-            "case": fold.events[CASE].filter(tested),
-            "length": fold.prefixes["length"].filter(tested),
-            "activity": fold.events[ACTIVITY].filter(tested),
-            "actual": fold.prefixes["next"].filter(tested),
-            "predicted": pl.Series(fit.classes).gather(fit.probabilities.argmax(axis=1)),
-            "probability": fit.probabilities.max(axis=1).astype(np.float64),
-        }
-    ).with_columns(correct=pl.col("actual") == pl.col("predicted"))
+def score(forecasts: pl.DataFrame) -> dict[str, float]:
+    """Each figure that the table has the columns for.
 
-    actual = predictions["actual"].cast(pl.Enum(fit.classes), strict=False).to_physical()
-    known, answers = actual.is_not_null().to_numpy(), actual.fill_null(0).to_numpy()
-    chance = np.where(known, fit.probabilities[np.arange(len(answers)), answers], 0)
-    return predictions, {
-        "accuracy": float(predictions["correct"].to_numpy().mean()),
-        "n_test": predictions.height,
-        "top3_accuracy": float((known & (_ranks(fit.probabilities, answers) < 3)).mean()),
-        "macro_f1": _macro_f1(predictions),
-        "log_loss": float(-np.log(np.maximum(chance, LEAST_PROBABILITY, dtype=float)).mean()),
-        "calibration_error": _calibration_error(predictions),
-        "seen_share": _seen_share(fold, tested),
+    A row has a forecast's columns, what happened as `actual_<column>` and `occurred_<outcome>`, and
+    a `weight`. A column that is empty counts as absent.
+    """
+    table = forecasts.select(column for column in forecasts if column.count())
+    means = {
+        name: values
+        for name, values in _MEANS.items()
+        if all(column in table or column[0] == "^" for column in values.meta.root_names())
     }
+    if "continuation" in table:
+        pairs = table.select("continuation", "actual_continuation").iter_rows()
+        similar = [DamerauLevenshtein.normalized_similarity(*pair) for pair in pairs]
+        means["similarity"] = pl.lit(pl.Series(similar))
+    figures = {name: table.select(mean(values)).item() for name, values in means.items()}
+    figures |= {"macro_f1": _macro_f1(table), "calibration_error": _calibration_error(table)}
+    for outcome in (name[9:] for name in table.columns if name.startswith("occurred_")):
+        if f"chance_{outcome}" in table and table[f"occurred_{outcome}"].n_unique() > 1:
+            chances, occurred = table[f"chance_{outcome}"], table[f"occurred_{outcome}"]
+            figures[f"auc_{outcome}"] = _area_under_curve(chances, occurred, table["weight"])
+    return figures
 
 
-def _ranks(probabilities: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """How many classes come before each answer. Ties go to the first class, as in argmax."""
-    answers = answers[:, None]
-    chance = np.take_along_axis(probabilities, answers, axis=1)
-    tied = (probabilities == chance) & (np.arange(probabilities.shape[1]) < answers)
-    return (probabilities > chance).sum(axis=1) + tied.sum(axis=1)
+def mean(values: pl.Expr) -> pl.Expr:
+    """The mean by `weight`."""
+    return (values * pl.col("weight")).sum() / pl.col("weight").filter(values.is_not_null()).sum()
 
 
-def _macro_f1(predictions: pl.DataFrame) -> float:
+def _macro_f1(table: pl.DataFrame) -> float:
     """The mean F1 of the classes that occur or are predicted."""
     # 2 TP / (2 TP + FP + FN) is the share of a class's mentions, in either column, that are right.
-    mentions = predictions.unpivot(["actual", "predicted"], index="correct")
-    f1 = mentions.group_by("value").agg(pl.col("correct").mean()).sort("value")
-    return float(f1["correct"].to_numpy().mean())
+    sides = ["next_activity", "actual_next_activity"]
+    mentions = table.with_columns(correct=CORRECT).unpivot(sides, index=["correct", "weight"])
+    f1 = mentions.group_by("value").agg(f1=mean(pl.col("correct"))).sort("value")
+    return float(f1["f1"].to_numpy().mean())
 
 
-def _calibration_error(predictions: pl.DataFrame) -> float:
+def _calibration_error(table: pl.DataFrame) -> float:
     """The mean gap between confidence and accuracy, over bins of confidence of equal width."""
-    confidence = predictions["probability"].to_numpy()
+    confidence, correct, weight = table.select("probability", CORRECT, "weight").to_numpy().T
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    gaps = np.bincount(bins, confidence - predictions["correct"].to_numpy())
-    return float(np.abs(gaps).sum() / len(confidence))
+    return float(np.abs(np.bincount(bins, weight * (confidence - correct))).sum() / weight.sum())
 
 
-def _seen_share(fold: Fold, tested: pl.Series) -> float:
-    """The share of tested prefixes whose activities also begin a training case."""
-    length = fold.prefixes["length"]
-    steps = pl.DataFrame([fold.events[ACTIVITY], length]).hash_rows().to_numpy()
-    # A sum of 64-bit hashes of (position, activity) names a sequence in constant space.
-    totals = np.cumsum(steps)
-    starts = np.arange(len(steps)) - length.to_numpy() + 1
-    sequences = pl.Series(totals - (totals - steps)[starts])
-    trained = sequences.filter(fold.prefixes["part"] == "train")
-    return float(sequences.filter(tested).is_in(trained.implode()).to_numpy().mean())
+def _area_under_curve(chances: pl.Series, occurred: pl.Series, weights: pl.Series) -> float:
+    """The chance that a case with the outcome ranks above one without; ties count half."""
+    ranks = chances.rank("dense").to_numpy()
+    yes, no = (np.bincount(ranks, (weights * side).to_numpy()) for side in (occurred, ~occurred))
+    return float(yes @ (no.cumsum() - no / 2) / yes.sum() / no.sum())

@@ -4,9 +4,9 @@ from typing import get_args
 
 import polars as pl
 
-from casecast.settings import Baseline
+from casecast.settings import Cell
 
-IS_NETWORK = ~pl.col("model").is_in(get_args(Baseline))
+IS_NETWORK = pl.col("model").is_in(get_args(Cell))
 
 TOLERANCE = 0.005
 """The accuracy that is worth giving up for a narrower feature set."""
@@ -25,7 +25,7 @@ def summarise(runs: pl.DataFrame) -> pl.DataFrame:
     """Means over folds, and sample standard deviations, which are null for a single fold.
 
     `best` marks a log's highest test accuracy, as Table 6's bold type does. Picking on test cases
-    flatters the winner, so `best_on_validation` marks the network to use.
+    flatters the winner, so `best_on_validation` marks the best network.
     """
     summary = runs.group_by("log", "model", "features", maintain_order=True).agg(
         pl.mean("accuracy"),

@@ -30,41 +30,39 @@ class _Activity:
 
 
 def fit_clusters(
-    fold: Fold,
+    train: Fold,
     attributes: Attributes,
     features: FeatureSet,
     seed: int,
     clusterer: Clusterer = "builtin",
 ) -> Clustering:
-    """At most `features.limit` clusters for each activity, and the cluster of every event."""
+    """At most `features.limit` clusters for each activity, and each training event's cluster."""
     rng = np.random.default_rng(seed)
     if features.guided:
-        return _by_next_activity(fold, attributes.usable, features.limit, rng)
+        return _by_next_activity(train, attributes.usable, features.limit, rng)
     engine = xmeans if clusterer == "builtin" else pyclustering_xmeans
-    train = fold.part("train").events
-    coding = Coding.fit(train, attributes.selected, [])
-    activities = list(_activities(*coding.encode(train)))
+    coding = Coding.fit(train.events, attributes.selected, [])
+    activities = list(_activities(*coding.encode(train.events)))
     found = [engine.xmeans(activity.points, features.limit, rng) for activity in activities]
     # The nearest centre c to a row x is the one with the greatest x·c - c·c / 2.
     weights = [centres.T for centres in found]
     biases = [-(centres**2).sum(axis=1) / 2 for centres in found]
     clusters = Clusters(coding, *_tables(activities, weights, biases))
-    return Clustering(clusters, clusters.assign(fold.events))
+    return Clustering(clusters, clusters.assign(train.events))
 
 
 def _by_next_activity(
-    fold: Fold, names: list[str], limit: int, rng: np.random.Generator
+    train: Fold, names: list[str], limit: int, rng: np.random.Generator
 ) -> Clustering:
-    train = fold.part("train")
     coding = Coding.fit(
         train.events,
         by_value=[name for name in names if train.events[name].dtype == pl.String],
         by_range=[name for name in names if train.events[name].dtype.is_numeric()],
     )
-    answers = Vocabulary.of(train.prefixes["next"]).codes(train.prefixes["next"])
+    labels = Vocabulary.of(train.prefixes["next"]).codes(train.prefixes["next"])
     cases = train.prefixes["case"].rle_id().to_numpy()
     groups = rng.permutation(cases[-1] + 1)[cases] % GROUPS
-    activities = list(_activities(*coding.encode(train.events), answers, groups))
+    activities = list(_activities(*coding.encode(train.events), labels, groups))
     guides = [guide(a.points, a.tags[:, 0], a.tags[:, 1], limit, rng) for a in activities]
 
     pairs, weights, bias = _tables(
@@ -72,19 +70,14 @@ def _by_next_activity(
     )
     count = max(len(found.centres) for found in guides)
     centres = np.zeros((len(guides), count, bias.shape[1]), np.float32)
-    out_of_fold = np.empty(len(answers), np.int32)
+    out_of_fold = np.empty(len(labels), np.int32)
     for padded, activity, found in zip(centres, activities, guides, strict=True):
         clusters_found, followers = found.centres.shape
         padded[:, :followers] = found.centres[0]
         padded[:clusters_found, :followers] = found.centres
         out_of_fold[activity.events] = found.labels[activity.point_of_event]
 
-    clusters = Clusters(coding, pairs, weights, bias, centres)
-    trained = fold.prefixes["part"] == "train"
-    labels = np.empty(len(trained), np.int32)
-    labels[trained.to_numpy()] = out_of_fold
-    labels[~trained.to_numpy()] = clusters.assign(fold.events.filter(~trained))
-    return Clustering(clusters, labels)
+    return Clustering(Clusters(coding, pairs, weights, bias, centres), out_of_fold)
 
 
 def _activities(

@@ -138,7 +138,7 @@ class Clusters:
 class Clustering:
     clusters: Clusters
     labels: Int[np.ndarray, "events"]
-    """For every event of the fold. Guided clusters label training events out of fold."""
+    """For the training events. Guided clusters label them out of fold."""
 
     def save(self, path: Path) -> None:
         arrays, description = self.clusters._stored()

@@ -11,11 +11,11 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from casecast.features.clusters import Clusters
-from casecast.features.event_features import change_of, each_signal, misleading, value_of
+from casecast.features.event_features import change_of, event_features, misleading, value_of
 from casecast.features.feature_sets import FeatureSet
 from casecast.features.selection import Attributes
 from casecast.files import read_json, write_json
-from casecast.logs.schema import ACTIVITY, END
+from casecast.logs.schema import ACTIVITY
 from casecast.snapshots.splits import Fold
 from casecast.vocabulary import Vocabulary
 
@@ -85,8 +85,6 @@ class Encoder:
     attributes: list[str]
     case_attributes: list[str]
     fields: dict[str, OneHot | Quantity]
-    classes: list[str]
-    """What may come next: the activities in the order of their columns, then any others."""
 
     @property
     def width(self) -> int:
@@ -141,12 +139,9 @@ def fit_encoder(
     """Learn vocabularies and scales from training cases."""
     of_events = attributes.usable if features.full else attributes.selected if features.raw else []
     of_cases = attributes.case if features.full else []
-    activities = Vocabulary.of(train.events[ACTIVITY])
     fields: dict[str, OneHot | Quantity] = {}
     for source in _sources(train.events, features, of_events, of_cases):
-        if source.name == ACTIVITY:
-            fields[ACTIVITY] = OneHot(activities)
-        elif not features.full:
+        if source.name == ACTIVITY or not features.full:
             fields[source.name] = OneHot(Vocabulary.of(source))
         elif source.dtype.is_numeric() and source.drop_nulls().n_unique() > 1:
             fields[source.name] = _quantity(source)
@@ -156,8 +151,7 @@ def fit_encoder(
         fields[CLUSTER] = OneHot(Vocabulary([str(label) for label in range(clusters.count)]))
     unused = misleading(train) if features.full else []
     fields = {name: field for name, field in fields.items() if field.width and name not in unused}
-    others = {END, *Vocabulary.of(train.prefixes["next"]).values} - {*activities.values}
-    return Encoder(features, of_events, of_cases, fields, activities.values + sorted(others))
+    return Encoder(features, of_events, of_cases, fields)
 
 
 def _sources(
@@ -165,7 +159,7 @@ def _sources(
 ) -> Iterator[pl.Series]:
     yield events[ACTIVITY]
     if features.full:
-        yield from each_signal(events, of_events, of_cases)
+        yield from event_features(events, of_events, of_cases)
     else:
         yield from (events[name].alias(value_of(name)) for name in of_events)
 

@@ -8,37 +8,32 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
-from casecast.features.selection import Attributes
-from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.logs.schema import ACTIVITY, OFFSET, TIME
+from casecast.snapshots.prefixes import DAY, Rows, prefix_lengths, seconds
 from casecast.snapshots.splits import Fold
+from casecast.snapshots.targets import Targets
 from casecast.vocabulary import Vocabulary
 
-DAY = 86_400
+START = -2
+"""Stands for the activities before a case began. An unseen activity is -1."""
 _CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
 _FIRST, _SAME, _NEW, _BACK, _UP, _DOWN = range(1, 7)
 _WEEKDAYS = pl.Series([None, "Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"])
 """From 1970-01-01."""
 
-Rows = Int[np.ndarray, " events"]
-
-
-def signals(events: pl.DataFrame, attributes: Attributes) -> pl.DataFrame:
-    """Text and number columns, row by row with `events`. None looks at a later event."""
-    return pl.DataFrame(list(each_signal(events, attributes.usable, attributes.case)))
-
 
 def misleading(train: Fold) -> list[str]:
-    """Signals not to learn from: a weekday that does not recur stands for just one date."""
-    since = np.fmax(seconds(train.events[TIME]), seconds(train.prefixes["entry"]))
-    days = since[np.isfinite(since)] // DAY
+    """Event features not to learn from: a weekday that does not recur stands for just one date."""
+    days = seconds(train.events[TIME].filter(train.prefixes["scored"]).drop_nulls()) // DAY
     return [] if len(days) and np.ptp(days) >= 14 else ["weekday"]
 
 
-def each_signal(
+def event_features(
     events: pl.DataFrame, of_events: list[str], of_cases: list[str]
 ) -> Iterator[pl.Series]:
+    """Text and number columns, row by row with `events`. None looks at a later event."""
     position = prefix_lengths(events) - 1
     rows = np.arange(events.height)
     start = rows - position
@@ -79,17 +74,13 @@ def change_of(attribute: str) -> str:
     return f"change of {attribute}"
 
 
-def prefix_lengths(events: pl.DataFrame) -> Rows:
-    """The length of the prefix that ends at each event."""
-    rows, cases = np.arange(events.height, dtype=np.int32), events[CASE]
-    starts = rows.copy()
-    starts[1:] *= (cases[1:] != cases[:-1]).to_numpy()
-    return rows + 1 - np.maximum.accumulate(starts)
-
-
-def seconds(times: pl.Series) -> Float[np.ndarray, " events"]:
-    """Since 1970, with NaN for a missing time."""
-    return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+def recent_activities(
+    events: pl.DataFrame, targets: Targets, count: int
+) -> Int[np.ndarray, "events count"]:
+    """The classes of each prefix's last activities, the latest first."""
+    activities, lengths = targets.codes(events[ACTIVITY]), prefix_lengths(events)
+    columns = [np.where(lengths > back, np.roll(activities, back), START) for back in range(count)]
+    return np.stack(columns, axis=1)
 
 
 def _numbers(name: str, values: np.ndarray) -> pl.Series:

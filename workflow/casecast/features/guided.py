@@ -38,18 +38,18 @@ class Guide:
 
 def guide(
     points: Points,
-    answers: Int[np.ndarray, "points"],
+    labels: Int[np.ndarray, "points"],
     groups: Int[np.ndarray, "points"],
     limit: int,
     rng: np.random.Generator,
 ) -> Guide:
-    """Cluster points by what a logistic regression expects next. An unknown answer is -1.
+    """Cluster points by what a logistic regression expects next. An unknown label is -1.
 
     All groups share one set of centres, and new events are scored by the mean of the groups'
     regressions. So a cluster's number means the same in training as afterwards.
     """
-    counts = _follower_counts(answers, points.weights)
-    rows = sparse.hstack([points.matrix, np.ones((len(answers), 1))], format="csr")
+    counts = _follower_counts(labels, points.weights)
+    rows = sparse.hstack([points.matrix, np.ones((len(labels), 1))], format="csr")
     taught = groups != np.arange(GROUPS)[:, None]
     batch = max(1, _CELLS // (counts.size + rows.shape[1] * counts.shape[1]))
     weights = np.concatenate(
@@ -68,12 +68,12 @@ def guide(
     return Guide(mean[:-1], mean[-1], centres, Points.dense(roots, points.weights).nearest(centres))
 
 
-def _follower_counts(answers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _follower_counts(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each point's weight, in the column of its answer. The commonest answer comes first."""
-    known = np.flatnonzero(answers >= 0)
-    _, followers = np.unique(answers[known], return_inverse=True)
+    known = np.flatnonzero(labels >= 0)
+    _, followers = np.unique(labels[known], return_inverse=True)
     ranks = np.argsort(np.argsort(-np.bincount(followers, weights[known]), kind="stable"))
-    counts = np.zeros((len(answers), np.clip(len(ranks), 1, FOLLOWERS)))
+    counts = np.zeros((len(labels), np.clip(len(ranks), 1, FOLLOWERS)))
     counts[known, np.minimum(ranks[followers], FOLLOWERS - 1)] = weights[known]
     return counts
 
@@ -84,7 +84,7 @@ def _shares(counts: Float[np.ndarray, "groups followers"]) -> np.ndarray:
 
 
 def _evidence(shifts: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> float:
-    """A score test: do the values shift the logits towards the answers that came?"""
+    """A score test: do the values shift the logits towards the labels that came?"""
     gains = shifts - (shifts * shares).sum(axis=1, keepdims=True)
     return float(np.sum(counts * gains) / np.sqrt(np.sum(counts * gains**2) + 1e-9))
 

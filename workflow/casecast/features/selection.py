@@ -50,8 +50,14 @@ class _Verdict:
     case: bool = False
 
 
-def select_attributes(events: pl.DataFrame, selection: Selection, threshold: float) -> pl.DataFrame:
-    """One row an attribute, saying what it is used for and why."""
+def select_attributes(
+    events: pl.DataFrame, selection: Selection, threshold: float, export: Attributes | None = None
+) -> pl.DataFrame:
+    """One row an attribute, saying what it is used for and why.
+
+    Where `events` were cut from a later export, that export's attributes are all that may be used.
+    A cut log still has final values stamped on its open cases, so it cannot show every leak.
+    """
     names = [name for name in events.columns if name not in STANDARD]
     listed = _listed(names, selection)
     leaks = Leaks(events) if selection.attributes is None else None
@@ -64,6 +70,8 @@ def select_attributes(events: pl.DataFrame, selection: Selection, threshold: flo
             verdict = listed[name]
         elif leaks is None:
             verdict = _Verdict("Not listed in `attributes`.")
+        elif export and name not in export.usable:
+            verdict = _Verdict("The whole export rules it out.")
         elif reason := _useless(column, len(counts), events) or leaks.reason(column):
             verdict = _Verdict(reason)
         else:

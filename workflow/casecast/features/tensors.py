@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import polars as pl
 from jaxtyping import Bool, Float, Int
 
-from casecast.features.encoding import Encoder, Inputs
-from casecast.features.waiting import Waits, find_waits
+from casecast.features.clusters import Clustering
+from casecast.features.encoding import Encoder
 from casecast.files import atomic, read_arrays, write_arrays
+from casecast.snapshots.prefixes import prefix_lengths
 from casecast.snapshots.splits import PARTS, Fold
-from casecast.vocabulary import Vocabulary
+from casecast.snapshots.targets import PartialLabels, Targets
+
+_PARTIAL = "partial_labels.rows", "partial_labels.likelihoods"
 
 
 @dataclass(frozen=True)
@@ -38,48 +40,45 @@ class Tensors:
     width: int
     classes: list[str]
     slot_fields: list[int]
-    waits: Waits | None = None
-    """Of the training part."""
+    binary_labels: Int[np.ndarray, "events binary_outputs"] | None = None
+    partial_labels: PartialLabels | None = None
+    """Like `binary_labels`, of the training part."""
 
     def save(self, path: Path) -> None:
-        arrays = {
-            f"{part}.{name}": array
-            for part in (*PARTS, "waits")
-            if getattr(self, part)
-            for name, array in vars(getattr(self, part)).items()
-        }
+        arrays = {f"{p}.{name}": a for p in PARTS for name, a in vars(getattr(self, p)).items()}
+        arrays |= dict(zip(_PARTIAL, self.partial_labels or (), strict=False))
+        if self.binary_labels is not None:
+            arrays["binary_labels"] = self.binary_labels
         write_arrays(path, arrays, [self.width, self.classes, self.slot_fields])
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        arrays, description = read_arrays(path)
+        arrays, (width, classes, slot_fields) = read_arrays(path)
         train, validation, test = (
             Part(*(arrays[f"{part}.{field.name}"] for field in fields(Part))) for part in PARTS
         )
-        width, classes, slot_fields = description
-        waits = [arrays[name] for name in ("waits.places", "waits.chances") if name in arrays]
-        return cls(
-            train, validation, test, width, classes, slot_fields, Waits(*waits) if waits else None
-        )
+        partial = (arrays[_PARTIAL[0]], arrays[_PARTIAL[1]]) if _PARTIAL[0] in arrays else None
+        binary = arrays.get("binary_labels")
+        return cls(train, validation, test, width, classes, slot_fields, binary, partial)
 
 
-def build_tensors(fold: Fold, encoder: Encoder, cluster_labels: np.ndarray | None) -> Tensors:
+def build_tensors(
+    fold: Fold, encoder: Encoder, targets: Targets, clustering: Clustering | None = None
+) -> Tensors:
     def build(name: str) -> Part:
-        rows = (fold.prefixes["part"] == name).to_numpy()
-        labels = None if cluster_labels is None else cluster_labels[rows]
-        part = fold.part(name)
-        return label_inputs(encoder.encode(part.events, labels), part.prefixes, encoder.classes)
+        part, clusters = fold.part(name), None
+        if clustering:
+            trained = name == "train"
+            clusters = clustering.labels if trained else clustering.clusters.assign(part.events)
+        inputs, lengths = encoder.encode(part.events, clusters), prefix_lengths(part.events)
+        scored = part.prefixes["scored"].to_numpy()
+        return Part(inputs.columns, inputs.weights, lengths, targets.labels(part), scored)
 
+    learned = fold.part("train")
+    binary = targets.binary_labels(learned) if targets.binary_outputs else None
     train, validation, test = map(build, PARTS)
-    slot_fields = encoder.slot_fields.tolist()
-    waits = find_waits(fold.part("train"), encoder.classes)
-    return Tensors(train, validation, test, encoder.width, encoder.classes, slot_fields, waits)
-
-
-def label_inputs(inputs: Inputs, prefixes: pl.DataFrame, classes: list[str]) -> Part:
-    labels = Vocabulary(classes).codes(prefixes["next"])
-    lengths = prefixes["length"].cast(pl.Int32).to_numpy()
-    return Part(inputs.columns, inputs.weights, lengths, labels, prefixes["scored"].to_numpy())
+    shape = encoder.width, targets.classes, encoder.slot_fields.tolist()
+    return Tensors(train, validation, test, *shape, binary, targets.partial_labels(learned))
 
 
 def dense_prefix(part: Part, row: int, width: int, steps: int) -> Float[np.ndarray, "steps width"]:

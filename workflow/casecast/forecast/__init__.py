@@ -1,1 +1,1 @@
-"""A fitted encoder and network that forecast running cases."""
+"""The model that users hold: fitting it, backtesting it, forecasting with it and storing it."""

@@ -1,40 +1,83 @@
-"""Fitting a forecaster to the training and validation cases of a fold."""
+"""The ordinary fit: from a log to a model. A backtest runs it on the log of each past date."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
-import jax
+import polars as pl
 
-from casecast.features.feature_sets import FeatureSet
-from casecast.features.pipeline import encode_fold
-from casecast.features.selection import Attributes
-from casecast.forecast.forecaster import Forecaster
-from casecast.forecast.questions import Questions
-from casecast.learners.network import choose_recipe, fit_network, require_device
-from casecast.network.training import Progress
-from casecast.settings import Clusterer, Learning
-from casecast.snapshots.splits import Fold
+from casecast import __version__
+from casecast.features.event_features import misleading
+from casecast.features.selection import Attributes, select_attributes
+from casecast.forecast.manifest import Manifest
+from casecast.forecast.model import Model
+from casecast.learners import find_learner
+from casecast.learners.base import TrainingData
+from casecast.logs.event_log import EventLog, Layout
+from casecast.logs.schema import ACTIVITY, CASE, TIME
+from casecast.messages import counted
+from casecast.settings import ATTRIBUTE_THRESHOLD, Fitting
+from casecast.snapshots.snapshot import Snapshot, require_activities
+from casecast.snapshots.splits import Fold, split_snapshot
+from casecast.snapshots.targets import Targets
+from casecast.vocabulary import Vocabulary
 
-BLIND_SHARE = 0.25
-"""About this share of training cases goes on by activities alone, as a continuation does."""
-LONGEST_CONTINUATION = 200
 
+class Fitter:
+    """All that is settled about a log before a learner is chosen."""
 
-def fit_forecaster(
-    fold: Fold,
-    attributes: Attributes,
-    features: FeatureSet,
-    outcomes: list[str],
-    learning: Learning,
-    clusterer: Clusterer = "builtin",
-    progress: Progress | None = None,
-) -> Forecaster:
-    device, train = require_device(learning.device), fold.part("train")
-    clusters, encoder, tensors = encode_fold(fold, attributes, features, learning.seed, clusterer)
-    questions = Questions.fit(train, outcomes)
-    recipe = replace(choose_recipe(learning, tensors), blind_share=BLIND_SHARE)
-    answers = questions.answers(train)
-    with jax.default_device(device):
-        best = fit_network(tensors, recipe, learning.seed, answers=answers, progress=progress).best
-    longest = min(int(tensors.train.lengths.max()), LONGEST_CONTINUATION)
-    trained = replace(best, parameters=jax.device_get(best.parameters))
-    return Forecaster(encoder, clusters, trained, questions, longest)
+    def __init__(
+        self,
+        events: pl.DataFrame,
+        layout: Layout,
+        settings: Fitting,
+        export: Attributes | None = None,
+    ) -> None:
+        """Where `events` were cut from a later export, `export` has that export's attributes."""
+        self.layout, self.settings = layout, settings
+        self.attributes = Attributes.of(
+            select_attributes(events, settings, ATTRIBUTE_THRESHOLD, export)
+        )
+        self.snapshot = Snapshot.of(events, settings.end_activities)
+
+    @classmethod
+    def of(cls, log: EventLog, settings: Fitting) -> "Fitter":
+        """For a whole export, against which the settings are checked."""
+        find_learner(settings.learner)
+        require_activities(
+            log.events, end_activities=settings.end_activities, outcomes=settings.outcomes
+        )
+        return cls(log.events, log.layout, settings)
+
+    def fit(self, learner: str, progress: Callable[[float], None] = lambda share: None) -> Model:
+        targets = Targets.every(self._fold.part("train"), self.settings.outcomes)
+        data = TrainingData(self._fold, targets, self.attributes, self.settings, progress)
+        predictor, events = find_learner(learner).fit(data), self.snapshot.events
+        texts = [n for n in (ACTIVITY, *predictor.attributes) if events.schema[n] == pl.String]
+        manifest = Manifest(
+            casecast=__version__,
+            learner=learner,
+            features=predictor.features,
+            cases=events[CASE].n_unique(),
+            running_cases=len(self.snapshot.running),
+            layout=self.layout,
+            end_rule=self.snapshot.end_rule,
+            known_values={name: Vocabulary.of(events[name]).values for name in texts},
+            notes=list(self._notes(data.train, predictor.features)),
+        )
+        return Model(predictor, manifest)
+
+    @cached_property
+    def _fold(self) -> Fold:
+        return Fold.of(self.snapshot.events, split_snapshot(self.snapshot, self.settings.seed))
+
+    def _notes(self, train: Fold, features: str) -> Iterator[str]:
+        late = self._fold.prefixes.drop_nulls("entry")
+        if unused := late.filter(~pl.col("scored"), pl.col("next").is_not_null()).height:
+            cases, first_end = counted(late["case"].n_unique(), "case"), late["entry"][0]
+            yield (
+                f"{cases} began long before the first case ended, on {first_end:%Y-%m-%d}. An "
+                "export may lack the cases that ended earlier, so the model does not learn from "
+                f"the {counted(unused, 'step')} that those took before that day."
+            )
+        if features == "Full" and train.events[TIME].count() and misleading(train):
+            yield "The log covers under two weeks, so the model does not use the weekday."

@@ -1,7 +1,6 @@
 """What a model says about itself."""
 
-from collections.abc import Iterable
-from typing import Self, SupportsFloat
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -21,33 +20,24 @@ class Figure(_Record):
     unit: str
     """`share`, `days`, or nothing."""
     prefixes: int
-
-    @classmethod
-    def of(
-        cls, name: str, pair: Iterable[SupportsFloat], rival: str, unit: str, prefixes: int
-    ) -> Self:
-        model, baseline = map(float, pair)
-        return cls(
-            figure=name,
-            model=model,
-            baseline=baseline,
-            baseline_name=rival,
-            unit=unit,
-            prefixes=prefixes,
-        )
+    """The number of forecasts that it rests on."""
 
 
-class Trial(_Record):
-    """How a model did on cases that it had not seen."""
+FIGURE_COLUMNS: dict[str, Any] = {name: f.annotation for name, f in Figure.model_fields.items()}
 
-    held_out: str
-    """Which cases those were, in words."""
-    quality: list[Figure]
+
+class Quality(_Record):
+    """How such a model did on what it had not seen."""
+
+    cases: str = "Quality was not measured."
+    """Which cases the figures describe, in sentences for the user."""
+    figures: list[Figure] = []
 
 
 class Manifest(_Record):
     casecast: str
     """The version that fitted the model."""
+    learner: str
     features: str
     cases: int
     running_cases: int
@@ -55,6 +45,6 @@ class Manifest(_Record):
     end_rule: EndRule
     known_values: dict[str, list[str]]
     """The activities, and the values of each text attribute, in the log that it learned from."""
-    held_out: str = "no cases"
-    quality: list[Figure] = []
-    """Like `held_out`, from the model's `Trial`."""
+    notes: list[str] = []
+    """What fitting assumed about the log, in sentences for the user."""
+    quality: Quality = Quality()

@@ -11,21 +11,22 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.forecast import storage
-from casecast.forecast.forecaster import Forecaster
-from casecast.forecast.manifest import Figure, Manifest, Trial
-from casecast.forecast.table import forecast_table, in_parts
+from casecast.forecast.manifest import FIGURE_COLUMNS, Manifest, Quality
+from casecast.forecast.table import forecast_table
+from casecast.learners.base import Predictor
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
+from casecast.logs.schema import TIME
 from casecast.messages import quoted
 from casecast.settings import Reading, parse
-from casecast.snapshots.as_of import standing_at
-from casecast.snapshots.running import running_cases
+from casecast.snapshots.as_of import find_as_of
+from casecast.snapshots.snapshot import Snapshot
 from casecast.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    forecaster: Forecaster
+    predictor: Predictor
     manifest: Manifest
 
     @classmethod
@@ -34,19 +35,19 @@ class Model:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model to `folder`. A model that is there stays whole until this one is."""
-        storage.save(self.forecaster, self.manifest, Path(folder))
+        storage.save(self.predictor, self.manifest, Path(folder))
 
-    def with_trial(self, trial: Trial) -> Self:
-        return replace(self, manifest=self.manifest.model_copy(update=dict(trial)))
+    def with_quality(self, quality: Quality) -> Self:
+        return replace(self, manifest=self.manifest.model_copy(update={"quality": quality}))
 
     def __repr__(self) -> str:
         return f"<casecast model: {self.manifest.features}, from {self.manifest.cases:,} cases>"
 
     @property
     def quality(self) -> pl.DataFrame:
-        """How well such a model did on held-out cases, each figure beside a baseline's."""
-        rows = [figure.model_dump() for figure in self.manifest.quality]
-        return pl.DataFrame(rows, schema=list(Figure.model_fields))
+        """How well such a model did on the cases that were open at past dates, beside a rule."""
+        rows = [figure.model_dump() for figure in self.manifest.quality.figures]
+        return pl.DataFrame(rows, FIGURE_COLUMNS)
 
     def predict(
         self, log: Any, as_of: datetime | str | None = None, **reading: Any
@@ -64,24 +65,22 @@ class Model:
     def forecast(self, log: EventLog, as_of: datetime | str | None = None) -> pl.DataFrame:
         """`predict`, for a log that has been read."""
         self._require_columns(log)
-        events, moment, zone = standing_at(log, as_of)
-        running = running_cases(events, self.manifest.end_rule, moment, by_idleness=bool(moment))
-        return pl.concat(
-            forecast_table(self.forecaster, self._known, part, running, moment, zone)
-            for part in in_parts(events, self.forecaster.capacity)
-        )
+        when, zone = find_as_of(log, as_of)
+        events = log.events.remove(pl.col(TIME) > when) if when else log.events
+        snapshot = Snapshot(events, when, self.manifest.end_rule)
+        return forecast_table(self.predictor, self._known, snapshot, zone)
 
     @cached_property
     def _known(self) -> dict[str, Vocabulary]:
         return {name: Vocabulary(values) for name, values in self.manifest.known_values.items()}
 
     def _require_columns(self, log: EventLog) -> None:
-        if missing := [name for name in self.forecaster.attributes if name not in log.events]:
+        if missing := [name for name in self.predictor.attributes if name not in log.events]:
             raise CasecastError(
                 f"The model uses {quoted(missing)}, which the log does not have. Export it too, "
                 "or fit a model without it (`exclude`, --exclude)."
             )
-        if self.forecaster.questions.timed and not log.layout.time:
+        if self.predictor.targets.next_time and not log.layout.time:
             raise CasecastError(
                 f"The model uses times, from {quoted(self.manifest.layout.time)}, and the log has "
                 "none. Export them too, or name their column (`time`, --time)."

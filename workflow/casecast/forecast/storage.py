@@ -5,67 +5,49 @@ step, so the folder holds a whole model at every moment and files of the user's 
 """
 
 import hashlib
-import os
-from collections.abc import Callable
+import re
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from casecast.errors import CasecastError
-from casecast.features.clusters import Clusters
-from casecast.features.encoding import Encoder
-from casecast.files import read_json, write_json
-from casecast.forecast.forecaster import Forecaster
-from casecast.forecast.manifest import Manifest
-from casecast.forecast.questions import Questions
-from casecast.learners.networks import load_network, save_network
-from casecast.snapshots.survival import Ranges
+from pydantic import TypeAdapter
 
-FORMAT = 1
+from casecast.errors import CasecastError
+from casecast.files import check_folder, read_json, write_json
+from casecast.forecast.manifest import Manifest
+from casecast.forecast.migration import from_format_1
+from casecast.learners import find_learner
+from casecast.learners.base import Predictor
+from casecast.snapshots.targets import Targets
+
+FORMAT = 2
 INDEX = "model.json"
-_PARTS = _ENCODER, _NETWORK, _CLUSTERS = (
-    "encoder.json",
-    "network.safetensors",
-    "clusters.safetensors",
-)
+_TARGETS = TypeAdapter(Targets)
 
 
 def check_target(folder: Path) -> None:
     """Refuse a place where saving would replace anything but a model."""
-    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
-        raise CasecastError(f"Cannot save a model as {folder}: a file is in the way of its folder.")
-    if not os.access(next(p for p in (folder, *folder.absolute().parents) if p.exists()), os.W_OK):
-        raise CasecastError(f"Cannot save a model as {folder}: you may not write there.")
-    index, has_parts = folder / INDEX, any(any(folder.glob(f"*-{part}")) for part in _PARTS)
-    if index.exists() and not has_parts and b'"casecast"' not in index.read_bytes():
+    check_folder(folder)
+    index = folder / INDEX
+    if index.exists() and not _parts(folder) and b'"casecast"' not in index.read_bytes():
         raise CasecastError(f"{folder / INDEX} is not a casecast model's. Choose another folder.")
 
 
-def save(forecaster: Forecaster, manifest: Manifest, folder: Path) -> None:
+def save(predictor: Predictor, manifest: Manifest, folder: Path) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    writers: dict[str, Callable[[Path], None]] = {
-        _ENCODER: forecaster.encoder.save,
-        _NETWORK: partial(save_network, forecaster.trained),
-    }
-    if forecaster.clusters:
-        writers[_CLUSTERS] = forecaster.clusters.save
-    files = {}
     with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        for part, write in writers.items():
-            write(path := Path(scratch, part))
-            files[part] = path.replace(folder / _name(path, part)).name
+        predictor.save(Path(scratch))
+        written = sorted(Path(scratch).iterdir())
+        files = {path.name: path.replace(folder / _name(path, path.name)).name for path in written}
     index = {"format": FORMAT, "files": files, **manifest.model_dump(mode="json")}
-    heads = {"questions": asdict(forecaster.questions), "longest": forecaster.longest}
-    write_json(folder / INDEX, index | heads)
-    for part in _PARTS:
-        for path in folder.glob(f"*-{part}"):
-            if path.name not in files.values() and path.name == _name(path, part):
-                path.unlink()
+    write_json(folder / INDEX, index | {"targets": asdict(predictor.targets)})
+    for path in _parts(folder):
+        if path.name not in files.values():
+            path.unlink()
 
 
-def load(folder: Path) -> tuple[Forecaster, Manifest]:
+def load(folder: Path) -> tuple[Predictor, Manifest]:
     if not (folder / INDEX).is_file():
         raise CasecastError(
             f"{folder} is not a model: it has no {INDEX}. `casecast fit` makes one."
@@ -78,7 +60,7 @@ def load(folder: Path) -> tuple[Forecaster, Manifest]:
         raise _damaged(folder, f"{INDEX} is not as it was saved") from error
 
 
-def _load(folder: Path) -> tuple[Forecaster, Manifest]:
+def _load(folder: Path) -> tuple[Predictor, Manifest]:
     index = read_json(folder / INDEX)
     if (found := index.pop("format")) > FORMAT:
         raise CasecastError(
@@ -91,17 +73,17 @@ def _load(folder: Path) -> tuple[Forecaster, Manifest]:
             raise _damaged(folder, f"{path.name} is missing")
         if path.name != _name(path, part):
             raise _damaged(folder, f"{path.name} does not match its checksum")
-    asked = index.pop("questions")
-    forecaster = Forecaster(
-        Encoder.load(paths[_ENCODER]),
-        Clusters.load(paths[_CLUSTERS]) if _CLUSTERS in paths else None,
-        load_network(paths[_NETWORK]),
-        Questions(Ranges(**asked["gap"]), Ranges(**asked["remaining"]), asked["outcomes"]),
-        int(index.pop("longest")),
-    )
-    if len(forecaster.questions) != forecaster.trained.network.questions:
-        raise _damaged(folder, f"{INDEX} does not fit the network")
-    return forecaster, Manifest(**index)
+    with TemporaryDirectory() as scratch:
+        if found == 1:
+            from_format_1(index, paths, Path(scratch))
+        targets = _TARGETS.validate_python(index.pop("targets"))
+        return find_learner(index["learner"]).load(paths, targets), Manifest(**index)
+
+
+def _parts(folder: Path) -> list[Path]:
+    """The files that a model wrote: those whose names hold their own checksums."""
+    named = ((path, re.fullmatch("[0-9a-f]{16}-(.+)", path.name)) for path in folder.iterdir())
+    return [p for p, found in named if found and p.is_file() and p.name == _name(p, found[1])]
 
 
 def _name(path: Path, part: str) -> str:

@@ -1,72 +1,65 @@
 """The forecast as users get it: one row a case."""
 
-from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from casecast.features.event_features import DAY, prefix_lengths, seconds
-from casecast.forecast.forecaster import Forecaster
+from casecast.forecast.forecaster import forecast
+from casecast.learners.base import Predictor
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
+from casecast.snapshots.prefixes import DAY, last_rows, seconds
+from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.targets import likeliest
 from casecast.vocabulary import Vocabulary
 
-LIKELIEST = 3
 THEN = " > "
 """Stands between the activities of a continuation."""
-
-
-def in_parts(events: pl.DataFrame, most: int) -> list[pl.DataFrame]:
-    """The events, in parts of at most this many whole cases."""
-    if events.height <= most:
-        return [events]
-    cuts = np.flatnonzero(prefix_lengths(events) == 1)[::most].tolist()
-    return [events[start:end] for start, end in pairwise([*cuts, events.height])]
+MOST_CELLS = 20_000_000
+"""Cases times classes. More cases are forecast in parts, to bound the memory."""
 
 
 def forecast_table(
-    forecaster: Forecaster,
+    predictor: Predictor, known: dict[str, Vocabulary], snapshot: Snapshot, zone: str
+) -> pl.DataFrame:
+    events, most = snapshot.events, MOST_CELLS // len(predictor.targets.classes)
+    cuts = [0, *(last_rows(events)[most - 1 : -1 : most] + 1).tolist(), events.height]
+    parts = (events[start:end] for start, end in pairwise(cuts))
+    return pl.concat(_table(predictor, known, snapshot, part, zone) for part in parts)
+
+
+def _table(
+    predictor: Predictor,
     known: dict[str, Vocabulary],
+    snapshot: Snapshot,
     events: pl.DataFrame,
-    running: pl.Series,
-    moment: datetime | None,
     zone: str,
 ) -> pl.DataFrame:
-    starts = np.flatnonzero(prefix_lengths(events) == 1)
-    rows = np.append(starts[1:], events.height) - 1
-    cases = events[CASE][rows]
-    is_running = Vocabulary(running.to_list()).codes(cases) >= 0
-    last = seconds(events[TIME])[rows]
-    now = last if moment is None else np.where(np.isnan(last), np.nan, moment.timestamp())
-    forecast = forecaster.forecast(events, rows, np.fmax(now - last, 0), is_running)
-    classes = forecaster.encoder.classes
-    names, following = pl.Series(classes), forecast.log_probabilities
-    ranking = np.argsort(-following, axis=1, kind="stable")[:, :LIKELIEST]
-    probabilities = np.exp(np.take_along_axis(following, ranking, axis=1))
-
-    columns = {"case": cases}
-    for rank in range(ranking.shape[1]):
-        suffix = f"_{rank + 1}" if rank else ""
-        columns[f"next_activity{suffix}"] = names[ranking[:, rank]]
-        columns[f"probability{suffix}"] = pl.Series(probabilities[:, rank])
+    rows, targets = last_rows(events), predictor.targets
+    cases, now = events[CASE][rows], seconds(events[TIME][rows])
+    running, idle = cases.is_in(snapshot.running.implode()), np.zeros(len(rows))
+    if snapshot.as_of:
+        idle = np.fmax(snapshot.as_of.timestamp() - now, 0)
+        now = np.where(np.isnan(now), np.nan, snapshot.as_of.timestamp())
+    found = forecast(predictor, events, rows, idle, running.to_numpy())
+    columns = {"case": cases} | likeliest(targets.classes, found.next_activity).to_dict()
 
     # For a case without times, or with a model that learned none, these are empty.
-    due = np.where(ranking[:, 0] == classes.index(END), np.nan, now + np.ceil(forecast.gap))
+    due = np.where(columns["next_activity"] == END, np.nan, now + np.ceil(found.next_time))
     columns["next_due"] = _times(due, zone)
-    low, median, high = np.where(np.isnan(now), np.nan, forecast.remaining.T / DAY)
+    low, median, high = np.where(np.isnan(now), np.nan, found.remaining_time.T / DAY)
     for suffix, days in (("", median), ("_low", low), ("_high", high)):
         columns[f"remaining_days{suffix}"] = pl.Series(days, nan_to_null=True)
 
-    paths = forecaster.continuations(following, forecast.states)
-    texts = [THEN.join(classes[step] for step in path) for path in paths]
-    columns["continuation"] = pl.Series(texts, dtype=pl.String)
-    for activity, chances in zip(forecaster.questions.outcomes, forecast.outcomes.T, strict=True):
-        columns[f"chance_{activity}"] = pl.Series(chances)
+    texts = [THEN.join(targets.classes[n] for n in path) for path in found.continuations or []]
+    columns["continuation"] = pl.Series(texts or [None] * len(rows), dtype=pl.String)
+    for activity, chances in zip(targets.outcomes, found.outcomes.T, strict=True):
+        columns[f"chance_{activity}"] = pl.Series(chances, nan_to_null=True)
     columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
-    columns["running"] = pl.Series(is_running)
+    columns["running"] = running
     for name, new in _new(events, known).items():
-        columns[name] = pl.Series(np.add.reduceat(new, starts, dtype=np.int64))
+        columns[name] = pl.Series(np.diff(new.cumsum(dtype=np.int64)[rows], prepend=0))
     return pl.DataFrame(columns)
 
 

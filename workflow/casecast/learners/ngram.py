@@ -1,119 +1,112 @@
-"""The n-gram baseline: what followed the same last activities in training."""
+"""The n-gram: what followed the same last activities in training."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from time import perf_counter
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+import polars as pl
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from casecast.learners.fit import Fit, scored_rows
-from casecast.logs.schema import ACTIVITY
-from casecast.snapshots.splits import Fold
-from casecast.vocabulary import Vocabulary, find
+from casecast.features.event_features import START, recent_activities
+from casecast.files import read_arrays, write_arrays
+from casecast.learners.base import Prediction, Predictor, TrainingData
+from casecast.snapshots.prefixes import Rows, Seconds
+from casecast.snapshots.targets import Targets
+from casecast.snapshots.transitions import Codes
+from casecast.vocabulary import find
 
 LONGEST = 10
 """The most activities in a context."""
 SMOOTHING = 4.0
 """How many observations the shorter context counts for, for each distinct follower."""
-START = -2
-"""Stands for the activities before a case began. An unseen activity is -1."""
 _BLOCK = 8192
+_FILE = "ngram.safetensors"
+
+Contexts = Int[np.ndarray, "prefixes order"]
+"""The last activities of each prefix, the latest first."""
 
 
 @dataclass(frozen=True)
-class _Level:
-    """The contexts of one length, and how often each class followed them."""
-
-    keys: Int[np.ndarray, "contexts"]
-    counts: sparse.csr_array
-    """Has a last, empty row, which is where an unseen context's -1 points."""
-
-
-@dataclass(frozen=True)
-class NGram:
+class NGram(Predictor):
     """Witten-Bell smoothing: each context's counts are blended with the next shorter one's."""
 
-    prior: Float[np.ndarray, "classes"]
-    levels: list[_Level]
+    targets: Targets
+    keys: list[Int[np.ndarray, " contexts"]]
+    """For each length, the contexts that training saw."""
+    counts: list[sparse.csr_array]
+    """How often each class followed them. An unseen context's -1 points at a last, empty row."""
 
     @classmethod
-    def fit(
-        cls,
-        contexts: Int[np.ndarray, "prefixes order"],
-        answers: Int[np.ndarray, "prefixes"],
-        classes: int,
-    ) -> "NGram":
-        """Count `answers` after `contexts`, whose first column is the latest activity."""
-        levels = []
-        nodes, ones = np.zeros(len(answers), np.int64), np.ones(len(answers), np.float32)
+    def fit(cls, data: TrainingData) -> Self:
+        """Keep the order that is most accurate on validation cases."""
+        targets = data.targets
+        (contexts, labels), (held_out, right) = (
+            (recent_activities(part.events, targets, LONGEST)[rows], targets.labels(part)[rows])
+            for part in (data.train, data.validation)
+            for rows in [part.scored]
+        )
+        model, hits = cls.count(targets, contexts, labels), np.zeros(LONGEST)
+        for block in _blocks(held_out):
+            orders = model._by_order(held_out[block])
+            hits += [np.sum(order.argmax(axis=1) == right[block]) for order in orders]
+        order = hits.argmax() + 1
+        return replace(model, keys=model.keys[:order], counts=model.counts[:order])
+
+    @classmethod
+    def count(cls, targets: Targets, contexts: Contexts, labels: Codes) -> Self:
+        model = cls(targets, [], [])
+        nodes, ones = np.zeros(len(labels), np.int64), np.ones(len(labels), np.float32)
         for activities in contexts.T:
-            keys, nodes = np.unique(_extend(nodes, activities), return_inverse=True)
-            counts = sparse.csr_array((ones, (nodes, answers)), shape=(len(keys) + 1, classes))
-            levels.append(_Level(keys, counts))
-        return cls(np.bincount(answers, minlength=classes) / len(answers), levels)
+            keys, nodes = np.unique(_key(nodes, activities), return_inverse=True)
+            shape = len(keys) + 1, len(targets.classes)
+            model.keys.append(keys)
+            model.counts.append(sparse.csr_array((ones, (nodes, labels)), shape=shape))
+        return model
 
-    def predict(
-        self, contexts: Int[np.ndarray, "prefixes order"]
-    ) -> Float[np.ndarray, "prefixes classes"]:
-        probabilities = np.empty((len(contexts), len(self.prior)), np.float32)
-        for start in range(0, len(contexts), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            probabilities[block] = self._by_order(contexts[block])[-1]
-        return probabilities
+    def predict(self, events: pl.DataFrame, rows: Rows, idle: Seconds) -> Prediction:
+        return self.after(recent_activities(events, self.targets, len(self.keys))[rows])
 
-    def pruned(
-        self, contexts: Int[np.ndarray, "prefixes order"], answers: Int[np.ndarray, "prefixes"]
-    ) -> tuple["NGram", float]:
-        """The model of the order that is most accurate on held-out prefixes, and that accuracy."""
-        hits = np.zeros(len(self.levels))
-        for start in range(0, len(contexts), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            orders = self._by_order(contexts[block])
-            hits += [np.sum(order.argmax(axis=1) == answers[block]) for order in orders]
-        return replace(self, levels=self.levels[: hits.argmax() + 1]), hits.max() / len(answers)
+    def extend(self, states: np.ndarray, activities: Codes) -> Prediction:
+        return self.after(np.column_stack([activities, states[:, :-1]]))
 
-    def _by_order(self, contexts: np.ndarray) -> list[np.ndarray]:
-        orders = [self.prior.astype(np.float32)]
+    def after(self, contexts: Contexts) -> Prediction:
+        blocks = [self._by_order(contexts[block])[-1] for block in _blocks(contexts)]
+        return Prediction(np.concatenate(blocks), states=contexts)
+
+    def _by_order(self, contexts: Contexts) -> list[Float[np.ndarray, "prefixes classes"]]:
+        orders = [self.counts[0].sum(axis=0) / self.counts[0].sum()]
         nodes = np.zeros(len(contexts), np.int64)
-        for level, activities in zip(self.levels, contexts.T, strict=False):
-            nodes = find(level.keys, _extend(nodes, activities))
-            counts = level.counts[nodes]
+        for keys, known, activities in zip(self.keys, self.counts, contexts.T, strict=True):
+            nodes = find(keys, _key(nodes, activities))
+            counts = known[nodes]
             followers = np.maximum(np.diff(counts.indptr), 1).astype(np.float32)
             blend = counts.toarray() + SMOOTHING * followers[:, None] * orders[-1]
             orders.append(blend / blend.sum(axis=1, keepdims=True))
         return orders[1:]
 
+    def save(self, folder: Path) -> None:
+        arrays = {f"keys{n}": keys for n, keys in enumerate(self.keys)}
+        arrays |= {f"counts{n}": np.array(sparse.find(c), int) for n, c in enumerate(self.counts)}
+        write_arrays(folder / _FILE, arrays, len(self.keys))
 
-def _extend(nodes: np.ndarray, activities: np.ndarray) -> np.ndarray:
-    """One key for a known context and the activity before it."""
+    @classmethod
+    def load(cls, files: Mapping[str, Path], targets: Targets) -> Self:
+        arrays, order = read_arrays(files[_FILE])
+        model = cls(targets, [arrays[f"keys{n}"] for n in range(order)], [])
+        for n, keys in enumerate(model.keys):
+            *cells, counts = arrays[f"counts{n}"]
+            shape = len(keys) + 1, len(targets.classes)
+            model.counts.append(sparse.csr_array((counts, cells), shape, np.float32))
+        return model
+
+
+def _key(nodes: np.ndarray, activities: np.ndarray) -> np.ndarray:
+    """One number for a known context and the activity before it."""
     return (nodes << 32) + (activities - START)
 
 
-def contexts_of(
-    activities: Int[np.ndarray, "events"], lengths: Int[np.ndarray, "events"], order: int = LONGEST
-) -> Int[np.ndarray, "events order"]:
-    """The last `order` activities of the prefix that ends at each event, latest first."""
-    columns = [np.where(lengths > back, np.roll(activities, back), START) for back in range(order)]
-    return np.stack(columns, axis=1)
-
-
-def run_ngram(fold: Fold) -> Fit:
-    started = perf_counter()
-    prefixes = fold.prefixes
-    train, validation, test = scored_rows(fold)
-    activities = Vocabulary.of(fold.events[ACTIVITY].filter(prefixes["part"] == "train"))
-    classes = Vocabulary.of(prefixes["next"].filter(train))
-    contexts = contexts_of(activities.codes(fold.events[ACTIVITY]), prefixes["length"].to_numpy())
-    answers = classes.codes(prefixes["next"])
-    model = NGram.fit(contexts[train], answers[train], len(classes))
-    model, accuracy = model.pruned(contexts[validation], answers[validation])
-    trained = perf_counter()
-    return Fit(
-        classes=classes.values,
-        probabilities=model.predict(contexts[test]),
-        validation_accuracy=float(accuracy),
-        input_width=len(activities),
-        train_seconds=trained - started,
-        predict_seconds=perf_counter() - trained,
-    )
+def _blocks(contexts: Contexts) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, len(contexts), _BLOCK))

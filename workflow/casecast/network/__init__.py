@@ -1,1 +1,1 @@
-"""The network: batching, training and inference, on jax, flax and numpy alone."""
+"""The recurrent network, from batches to a trained state. It needs only jax, flax and optax."""

@@ -1,29 +1,39 @@
-"""The training input pipeline: packed blocks, their noise, and what they should predict."""
+"""The input pipeline of training: packed blocks with their labels and their dropout masks."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int, UInt8
 
-from casecast.network.blocks import Block, Layout
-from casecast.network.cases import Examples
-from casecast.network.network import Network, rounded
-from casecast.network.noise import Noise
+from casecast.network.architecture import Architecture
+from casecast.network.blocks import Block, Cases, Packing
 from casecast.network.packing import pack
 from casecast.network.recipe import Recipe
 
 
+@dataclass(frozen=True)
+class Examples(Cases):
+    """Cases with what came after each prefix."""
+
+    labels: Int[np.ndarray, " events"]
+    scored: Bool[np.ndarray, " events"]
+    binary_labels: Int[np.ndarray, "events binary_outputs"] | None = None
+    """1, 0, or -1 where the log does not say."""
+    partial_labels: tuple[Int[np.ndarray, " some"], Float[np.ndarray, "some classes"]] | None = None
+    """Some prefixes without a label and, for each class, the likelihood of what was seen."""
+
+
 class Batch(NamedTuple):
-    rows: Int[np.ndarray, " rows"]
-    """The rows of the input table that the batch uses, padded with one past its end."""
     block: Block
-    """Its columns are positions in `rows`."""
-    counts: Float[np.ndarray, "places classes"]
-    """How often each class followed the scored prefixes in each place."""
-    answers: Int[np.ndarray, "places questions"] | None
-    waits: Float[np.ndarray, "places classes"] | None
-    dropout: Float[np.ndarray, "places units"] | None
+    counts: Float[np.ndarray, "positions classes"]
+    """How often each class followed the scored prefixes at each position."""
+    binary_labels: Int[np.ndarray, "positions binary_outputs"] | None
+    partial_labels: Float[np.ndarray, "positions classes"] | None
+    """All ones, which say nothing, where a prefix has no partial label."""
+    dropout: Float[np.ndarray, "positions units"] | None
 
 
 class Batches:
@@ -33,64 +43,86 @@ class Batches:
         self,
         examples: Examples,
         slot_fields: list[int],
-        network: Network,
+        architecture: Architecture,
         recipe: Recipe,
         random: np.random.Generator,
     ) -> None:
-        self.examples, self._network = examples, network
-        self._noise = Noise(examples, slot_fields, network, recipe, random)
-        # Prefixes can be merged only if their inputs stay equal and their targets add up.
-        merge = self._noise.silent and examples.answers is None and examples.waits is None
+        self.examples, self._architecture = examples, architecture
+        self._recipe, self._random, self._slot_fields = recipe, random, np.array(slot_fields)
+        self._dropped = np.round(256 * self._input_dropout()).astype(np.int16)
+        self._masks_inputs = bool(self._dropped.any() or recipe.suffix_dropout)
+        # Prefixes can be merged only if their inputs stay equal and their labels add up.
+        merge = not (self._masks_inputs or recipe.dropout or examples.partial_labels)
+        merge &= examples.binary_labels is None
         wanted = recipe.batch_size / examples.scored.mean()
         self._epochs = pack(examples, wanted, recipe.epochs, merge, random)
-        self.home_count = self._epochs[0].home_count
-        blocks = (events for layout in self._epochs for events in layout.events)
-        self._most_rows = rounded(max(len(self._used(examples.columns[at])) for at in blocks))
+        self.carry_size = self._epochs[0].carry_size
 
     def __len__(self) -> int:
         return sum(map(len, self._epochs))
 
     def __iter__(self) -> Iterator[Batch]:
-        for layout in self._epochs:
-            blind = self._noise.blind()
-            each = zip(layout, layout.events, layout.filled(), self._counts(layout), strict=True)
-            for block, events, filled, counts in each:
-                rows, columns = self._renumber(block.columns)
-                weights = block.weights * self._noise.shown(block.columns, blind[events])
-                block = block._replace(columns=columns, weights=weights)
-                extras = self._answers_and_waits(events, filled)
-                yield Batch(rows, block, counts, *extras, self._noise.dropout(layout.block_size))
+        examples, binary_labels, partial_labels = self.examples, None, None
+        if examples.partial_labels:
+            prefixes, likelihoods = examples.partial_labels
+            likelihoods = np.vstack([likelihoods, np.ones(likelihoods.shape[1], np.float32)])
+            likelihood_of = np.full(len(examples.lengths), -1, np.int32)
+            likelihood_of[prefixes] = np.arange(len(prefixes))
+        for packing in self._epochs:
+            in_suffix = self._dropped_suffixes()
+            blocks = packing, packing.events, packing.filled(), self._counts(packing)
+            for block, events, filled, counts in zip(*blocks, strict=True):
+                if self._masks_inputs:
+                    mask = self._input_mask(block.columns, in_suffix[events])
+                    block = block._replace(weights=block.weights * mask)
+                if examples.binary_labels is not None:
+                    binary_labels = examples.binary_labels[events]
+                    binary_labels[~filled] = -1
+                if examples.partial_labels:
+                    partial_labels = likelihoods[np.where(filled, likelihood_of[events], -1)]
+                yield Batch(
+                    block, counts, binary_labels, partial_labels, self._dropout(len(events))
+                )
 
-    def _counts(self, layout: Layout) -> Iterator[np.ndarray]:
-        classes, labels = self._network.classes, self.examples.labels
-        learned, size = self.examples.scored & (labels >= 0), layout.block_size * classes
-        cells = np.sort(layout.places[learned] * np.int64(classes) + labels[learned])
-        for some in np.split(cells, np.searchsorted(cells, size * np.arange(1, len(layout)))):
+    def _counts(self, packing: Packing) -> Iterator[np.ndarray]:
+        classes, labels = self._architecture.classes, self.examples.labels
+        learned, size = self.examples.scored & (labels >= 0), packing.block_size * classes
+        cells = np.sort(packing.positions[learned] * np.int64(classes) + labels[learned])
+        for some in np.split(cells, np.searchsorted(cells, size * np.arange(1, len(packing)))):
             yield np.bincount(some % size, minlength=size).astype(np.float32).reshape(-1, classes)
 
-    def _answers_and_waits(
-        self, events: np.ndarray, filled: np.ndarray
-    ) -> tuple[np.ndarray | None, np.ndarray | None]:
-        answers = waits = None
-        if self.examples.answers is not None:
-            answers = np.where(filled[:, None], self.examples.answers[events], np.int8(-1))
-        if self.examples.waits is not None:
-            rows, chances = self.examples.waits
-            waits = chances[rows[events] * filled]
-        return answers, waits
+    def _input_dropout(self) -> Float[np.ndarray, " width"]:
+        """The chance that each column of the input vector is dropped."""
+        recipe, counts = self._recipe, np.zeros(self._architecture.width)
+        for columns, weights in zip(self.examples.columns.T, self.examples.weights.T, strict=True):
+            counts += np.bincount(columns, weights, len(counts))
+        rarity = recipe.rare_count / np.maximum(counts + recipe.rare_count, 1)
+        return 1 - (1 - recipe.attribute_dropout) * (1 - rarity)
 
-    def _used(self, columns: np.ndarray) -> np.ndarray:
-        used = np.zeros(self._network.width, bool)
-        used[columns] = True
-        return np.flatnonzero(used)
+    def _dropped_suffixes(self) -> Bool[np.ndarray, " events"]:
+        """For one epoch, the events that show only their activity."""
+        lengths = self.examples.lengths
+        events = np.arange(len(lengths))
+        chance = self._recipe.suffix_dropout / self.examples.sizes.mean()
+        begins = (self._random.random(len(events)) < chance) & (lengths > 1)
+        return np.maximum.accumulate(np.where(begins, events, -1)) > events - lengths
 
-    def _renumber(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The table's rows for a batch, and its columns as positions among them."""
-        width = self._network.width
-        if 2 * self._most_rows >= width:
-            # Picking rows out would cost more than it saves.
-            return np.arange(width, dtype=np.int32), columns
-        used = self._used(columns)
-        rows, positions = np.full(self._most_rows, width, np.int32), np.empty(width, np.int32)
-        rows[: len(used)], positions[used] = used, np.arange(len(used))
-        return rows, positions[columns]
+    def _input_mask(
+        self, columns: Int[np.ndarray, "slots positions"], in_suffix: Bool[np.ndarray, " positions"]
+    ) -> Bool[np.ndarray, "slots positions"]:
+        """The slots of a field share one draw, and the activity is never dropped."""
+        draws = self._bytes(self._slot_fields[-1] + 1, len(in_suffix))[self._slot_fields]
+        kept = (draws >= self._dropped[columns]) & ~in_suffix
+        kept[0] = True
+        return kept
+
+    def _dropout(self, positions: int) -> Float[np.ndarray, "positions units"] | None:
+        if not (share := self._recipe.dropout):
+            return None
+        units = self._architecture.hidden + self._architecture.embedding
+        return (self._bytes(positions, units) >= 256 * share) / np.float32(1 - share)
+
+    def _bytes(self, *shape: int) -> UInt8[np.ndarray, "..."]:
+        """Random bytes, which are several times quicker to draw than floats."""
+        draws = self._random.bit_generator.random_raw(math.prod(shape) // 8 + 1).view(np.uint8)
+        return draws[: math.prod(shape)].reshape(shape)

@@ -1,47 +1,141 @@
-"""The network as a Flax module that runs one block of events."""
+"""The network as a Flax module. One call runs one block of events."""
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from casecast.network.blocks import Block
-from casecast.network.cells import Cell
-from casecast.network.gradients import IN_BOUNDS, multiply, project
-from casecast.network.network import TABLE, Bound, Network, Parameters
-from casecast.network.recurrence import scan
+from casecast.network.architecture import (
+    CELLS,
+    NORM_EPSILON,
+    Architecture,
+    Cell,
+    Parameters,
+    TrainedNetwork,
+)
+from casecast.network.blocks import Block, Packing
+from casecast.network.gradients import IN_BOUNDS, matmul, recur, sparse_matmul
 
-Homes = dict[str, Float[Array, "homes state"]]
-"""For each layer, the states that one block leaves to the next."""
-Dropout = Float[Array | np.ndarray, "places units"] | None
-Outputs = Float[Array, "places outputs"]
+Carry = list[Float[Array, "carried state"]]
+"""For each layer, the hidden states that one block hands to the next."""
+Dropout = Float[Array | np.ndarray, "positions units"] | None
+
+
+class Network(nn.Module):
+    architecture: Architecture
+
+    def setup(self) -> None:
+        sizes, cell = self.architecture, CELLS[self.architecture.cell]
+        gates = cell.gates * sizes.hidden
+        self.embed = SparseDense(sizes.width, sizes.embedding or gates)
+        self.norm = nn.LayerNorm(NORM_EPSILON, use_bias=False, use_scale=False)
+        self.mix = _dense(sizes.embedding)
+        self.gates = [_dense(gates) for _ in range(sizes.layers)]
+        self.recurrent = [Recurrent(cell, sizes.hidden) for _ in range(sizes.layers)]
+        self.readout = _dense(sizes.readout)
+        self.output = _dense(sizes.classes + sizes.binary_outputs)
+
+    def __call__(
+        self, block: Block, carry: Carry, dropout: Dropout = None
+    ) -> tuple[Float[Array, "positions outputs"], Carry]:
+        """The logits after each event of the block, and the carry for the next block."""
+        sizes, carried = self.architecture, []
+        x = self.embed(block)
+        if sizes.embedding:
+            x = self.norm(x)
+            # The gate lets an attribute's meaning depend on the activity and on other attributes.
+            x *= 1 + jnp.tanh(1.5 * self.mix(x))
+        event = x
+        for layer in range(sizes.layers):
+            gates = self.gates[layer](x) if layer or sizes.embedding else x
+            x, states = self.recurrent[layer](gates, block, carry[layer])
+            carried.append(states)
+        if sizes.embedding:
+            x = jnp.hstack([x, event])
+        if dropout is not None:
+            x *= dropout
+        if sizes.readout:
+            x = nn.relu(self.readout(x))
+        return self.output(x), carried
+
+
+class SparseDense(nn.Module):
+    """A dense layer on input vectors that are held by their active columns."""
+
+    width: int
+    features: int
+
+    @nn.compact
+    def __call__(self, block: Block) -> Float[Array, "positions features"]:
+        kernel = self.param("kernel", nn.linear.default_kernel_init, (self.width, self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        return sparse_matmul(kernel, block.columns, block.weights) + bias
 
 
 class Recurrent(nn.Module):
-    network: Network
+    cell: Cell
+    hidden: int
 
-    def __call__(self, block: Block, dropout: Dropout = None) -> Outputs:
-        def recur(layer: int, cell: Cell, kernel: Array, gates: Array) -> Array:
-            states = jnp.pad(self.get_variable("homes", str(layer)), ((len(gates), 0), (0, 0)))
-            states = scan(cell, kernel, gates, states, block.parents)
-            self.put_variable("homes", str(layer), states.at[block.keeps].get(**IN_BOUNDS))
-            return states[: len(gates), : len(kernel)]
-
-        bound = Bound(dict(self.variables["params"]), multiply)
-        projected = project(bound.parameters[TABLE], block.columns, block.weights)
-        x = self.network.read_in(bound, projected, recur)
-        return self.network.read_out(bound, x if dropout is None else x * dropout)
+    @nn.compact
+    def __call__(self, gates: Array, block: Block, carry: Array) -> tuple[Array, Array]:
+        kernel = self.param("kernel", nn.linear.default_kernel_init, (self.hidden, gates.shape[1]))
+        states = jnp.pad(carry, ((len(gates), 0), (0, 0)))
+        states = recur(self.cell, kernel, gates, states, block.parents)
+        return states[: len(gates), : self.hidden], states.at[block.carried].get(**IN_BOUNDS)
 
 
-def run(
-    network: Network, parameters: Parameters, homes: Homes, block: Block, dropout: Dropout = None
-) -> tuple[Outputs, Homes]:
-    variables = {"params": parameters, "homes": homes}
-    outputs, changed = Recurrent(network).apply(variables, block, dropout, mutable="homes")
-    return outputs, changed["homes"]
+def _dense(features: int) -> nn.Dense:
+    return nn.Dense(features, dot_general=lambda x, kernel, *_, **__: matmul(x, kernel))
 
 
-def empty_homes(network: Network, count: int) -> Homes:
-    shape = (count, network.state_size)
-    return jax.device_put({str(n): np.zeros(shape, np.float32) for n in range(network.layers)})
+def initial_carry(architecture: Architecture, size: int) -> Carry:
+    zeros = [np.zeros((size, architecture.state_size), np.float32)] * architecture.layers
+    return jax.device_put(zeros, may_alias=False)
+
+
+def initial_parameters(architecture: Architecture, random: np.random.Generator) -> Parameters:
+    """Flax gives the shapes and NumPy the values: JAX's generator is slow to compile."""
+    one = np.zeros((1, 1), np.int32)
+    block, carry = Block(one, one * 1.0, one, one[0]), initial_carry(architecture, 1)
+    shapes = jax.eval_shape(lambda: Network(architecture).init(jax.random.key(0), block, carry))
+
+    def draw(layer: str, shape: tuple[int, ...]) -> np.ndarray:
+        # Few inputs are active at once, so the first layer's scale does not follow their number.
+        fan_in = architecture.hidden if layer == "embed" else shape[0]
+        bound = fan_in**-0.5 if len(shape) > 1 else 0
+        return random.uniform(-bound, bound, shape).astype(np.float32)
+
+    return {
+        layer: {name: draw(layer, array.shape) for name, array in arrays.items()}
+        for layer, arrays in shapes["params"].items()
+    }
+
+
+@jax.jit(static_argnums=0, donate_argnums=3)
+def _apply(
+    architecture: Architecture, parameters: Parameters, block: Block, carry: Carry
+) -> tuple[Array, Carry]:
+    return Network(architecture).apply({"params": parameters}, block, carry)  # type: ignore[return-value]
+
+
+def class_logits(
+    trained: TrainedNetwork, packing: Packing, events: Int[np.ndarray, " prefixes"]
+) -> Float[np.ndarray, "prefixes classes"]:
+    """The logits of the next activity after the prefixes that end at `events`."""
+    architecture, parameters = trained.architecture, jax.device_put(trained.parameters)
+    carry = initial_carry(architecture, packing.carry_size)
+    blocks, positions = np.divmod(packing.positions[events], packing.block_size)
+    order = np.argsort(blocks, kind="stable")
+    by_block = np.split(order, np.searchsorted(blocks[order], np.arange(1, len(packing))))
+    found = np.empty((len(events), architecture.classes), np.float32)
+    for block, wanted in zip(packing, by_block, strict=True):
+        logits, carry = _apply(architecture, parameters, block, carry)
+        found[wanted] = np.asarray(logits)[positions[wanted], : architecture.classes]
+    return found
+
+
+def lane_count() -> int:
+    """For inference. A CPU is at full speed with few lanes, and more would only add padding."""
+    # Unlike the default backend, a new array's device heeds `jax.default_device`.
+    return 18 if jax.device_put(0).device.platform == "cpu" else 512

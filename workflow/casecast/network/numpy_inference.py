@@ -1,4 +1,4 @@
-"""Running a trained network in NumPy.
+"""Running a trained network in NumPy. The tests hold it to the Flax module.
 
 Importing JAX and compiling would take several times as long as the rest of `casecast predict`.
 """
@@ -9,9 +9,8 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Float, Int
 
-from casecast.network.cases import Cases
-from casecast.network.cells import Cell
-from casecast.network.network import TABLE, Bound, TrainedNetwork
+from casecast.network.architecture import CELLS, NORM_EPSILON, TrainedNetwork
+from casecast.network.blocks import Cases
 
 _CHUNK = 256
 """This many events at a time stay in the processor's cache."""
@@ -22,23 +21,25 @@ Columns = Int[np.ndarray, "prefixes slots"]
 Weights = Float[np.ndarray, "prefixes slots"]
 
 
-class Eager:
+class NumpyNetwork:
     """Gives a prefix the same outputs alone as among others."""
 
     def __init__(self, trained: TrainedNetwork) -> None:
-        parameters = {
-            name: array.astype(np.float64) if array.ndim > 1 and name != TABLE else array
-            for name, array in trained.parameters.items()
+        self._sizes, self._parameters = trained.architecture, trained.parameters
+        # In single precision, the rounding of a row would depend on the number of rows.
+        self._kernels = {
+            layer: arrays["kernel"].astype(np.float64)
+            for layer, arrays in trained.parameters.items()
+            if layer != "embed"
         }
-        self._network, self._bound = trained.network, Bound(parameters, _multiply)
 
     def read(self, cases: Cases, rows: Int[np.ndarray, " prefixes"]) -> tuple[Logits, States]:
-        """The outputs and states for the prefixes that end at `rows`, which are distinct."""
-        network, lengths = self._network, cases.lengths
+        """The logits and hidden states of the prefixes that end at `rows`, which are distinct."""
+        sizes, lengths = self._sizes, cases.lengths
         case = np.cumsum(lengths == 1) - 1
         furthest = np.zeros(case[-1] + 1, lengths.dtype)
         np.maximum.at(furthest, case[rows], lengths[rows])
-        shape = (network.layers, network.state_size // network.hidden, network.hidden)
+        shape = (sizes.layers, CELLS[sizes.cell].parts, sizes.hidden)
         latest = np.zeros((len(furthest), *shape), np.float32)
         # The state before each wanted event is kept. All others go to a spare row at the end.
         kept, kept_at = np.zeros((len(rows) + 1, *shape), np.float32), np.full(len(lengths), -1)
@@ -49,37 +50,42 @@ class Eager:
         return self.extend(kept[:-1], cases.columns[rows], cases.weights[rows])
 
     def extend(self, states: States, columns: Columns, weights: Weights) -> tuple[Logits, States]:
-        """The outputs and states once one more event is added to each prefix."""
+        """The logits and hidden states once one more event is added to each prefix."""
         logits, after = [], []
         for start in range(0, len(states), _CHUNK):
             at = slice(start, start + _CHUNK)
-            known, stepped = self._step(states[at], columns[at], weights[at])
-            logits.append(self._network.read_out(self._bound, known))
+            x, stepped = self._step(states[at], columns[at], weights[at])
+            if self._sizes.readout:
+                x = np.maximum(self._dense("readout", x), 0)
+            logits.append(self._dense("output", x))
             after.append(stepped)
         return np.concatenate(logits), np.concatenate(after)
 
     def _step(
         self, states: States, columns: Columns, weights: Weights
     ) -> tuple[np.ndarray, States]:
-        after = np.empty_like(states)
-
-        def recur(layer: int, cell: Cell, kernel: np.ndarray, gates: np.ndarray) -> np.ndarray:
-            before = states[:, layer].swapaxes(0, 1)
+        sizes, cell, embed = self._sizes, CELLS[self._sizes.cell], self._parameters["embed"]
+        x = (weights[:, None] @ embed["kernel"].take(columns, axis=0))[:, 0] + embed["bias"]
+        if sizes.embedding:
+            x -= x.mean(axis=1, keepdims=True)
+            x /= np.sqrt((x * x).mean(axis=1, keepdims=True) + NORM_EPSILON)
+            x *= 1 + np.tanh(1.5 * self._dense("mix", x))
+        event, after = x, np.empty_like(states)
+        for layer in range(sizes.layers):
+            before = list(states[:, layer].swapaxes(0, 1))
+            gates = self._dense(f"gates_{layer}", x) if layer or sizes.embedding else x
             from_input, from_output = (
-                list(x.reshape(len(x), cell.gates, -1).swapaxes(0, 1))
-                for x in (gates, _multiply(before[0], kernel))
+                list(each.reshape(len(each), cell.gates, -1).swapaxes(0, 1))
+                for each in (gates, self._dense(f"recurrent_{layer}", before[0]))
             )
-            for part, state in enumerate(cell.step(from_input, from_output, list(before))):
+            for part, state in enumerate(cell.step(from_input, from_output, before)):
                 after[:, layer, part] = state
-            return after[:, layer, 0]
+            x = after[:, layer, 0]
+        return np.hstack([x, event]) if sizes.embedding else x, after
 
-        rows = self._bound.parameters[TABLE].take(columns, axis=0)
-        return self._network.read_in(self._bound, (weights[:, None] @ rows)[:, 0], recur), after
-
-
-def _multiply(rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """Kernels have double precision, or a row's rounding would depend on the number of rows."""
-    return (rows @ kernel).astype(np.float32)
+    def _dense(self, layer: str, x: np.ndarray) -> np.ndarray:
+        product = (x @ self._kernels[layer]).astype(np.float32)
+        return product + self._parameters[layer].get("bias", 0)
 
 
 def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
@@ -88,3 +94,9 @@ def _by_length(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
     for start, end in pairwise(np.cumsum(np.bincount(lengths[rows])).tolist()):
         for at in range(start, end, _CHUNK):
             yield rows[at : min(at + _CHUNK, end)]
+
+
+def log_softmax(logits: Float[np.ndarray, "rows classes"]) -> Float[np.ndarray, "rows classes"]:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted

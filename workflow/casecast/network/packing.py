@@ -1,7 +1,7 @@
-"""Packing cases into training blocks in random order, with a block's equal prefixes in one place.
+"""Packing cases into training blocks in random order, with a block's equal prefixes merged.
 
 A case that fits in a block is never cut, so its gradient is exact. A longer one goes on in the next
-block, and its gradient stops at the cut.
+block, and its gradient stops at the cut (truncated backpropagation through time).
 """
 
 import math
@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.network.blocks import PADDING, Layout
-from casecast.network.cases import Cases, ranges
+from casecast.network.blocks import PADDING, Cases, Packing, ranges
 
 LANES, LANES_AT_ONCE = 18, 6
 """Few lanes keep them long. XLA's matrix kernel for CPUs takes six rows at a time."""
@@ -30,7 +29,7 @@ class _Shape(NamedTuple):
 
 
 class _Rest(NamedTuple):
-    """The events of a case that have no place yet."""
+    """The events of a case that have no position yet."""
 
     first: int
     end: int
@@ -39,7 +38,7 @@ class _Rest(NamedTuple):
 
 def pack(
     cases: Cases, wanted: float, epochs: int, merge: bool, random: np.random.Generator
-) -> list[Layout]:
+) -> list[Packing]:
     """Each epoch, in blocks that cover about `wanted` events. `merge` joins equal prefixes."""
     fingerprints, distinct = None, 1.0
     if merge:
@@ -55,7 +54,7 @@ def pack(
 
 
 def _shape(wanted: float, distinct: float) -> _Shape:
-    """Room for the events, of which the share `distinct` needs places of its own."""
+    """Room for the events, of which the share `distinct` needs positions of its own."""
     most = max(min(int(wanted // SHORTEST_LANE), LANES), math.ceil(wanted / LONGEST_LANE))
     lanes = min(most, LANES_AT_ONCE * max(round(most * distinct / LANES_AT_ONCE), 1))
     shortest = min(wanted / most, SHORTEST_LANE)
@@ -81,30 +80,30 @@ def _epoch(
     shape: _Shape,
     fingerprints: list[int] | None,
     random: np.random.Generator,
-) -> Layout:
+) -> Packing:
     order = random.permutation(len(cases.starts))
     firsts, ends = cases.starts[order], (cases.starts + cases.sizes)[order]
     queue = deque(map(_Rest, firsts.tolist(), ends.tolist()))
-    places = np.empty(len(cases.lengths), np.int32)
+    positions = np.empty(len(cases.lengths), np.int32)
     blocks: list[list[int]] = []
     owed = 0.0
     while queue:
         draft, owed = _Draft(shape, fingerprints), owed + wanted
         draft.fill(queue, owed)
         owed -= len(draft.covered)
-        places[draft.covered] = np.add(draft.places, len(blocks) * len(draft.events))
+        positions[draft.covered] = np.add(draft.positions, len(blocks) * len(draft.events))
         blocks.append(draft.events)
-    return Layout(cases, np.array(blocks, np.int32).reshape(-1, *shape), places, depth=1)
+    return Packing(cases, np.array(blocks, np.int32).reshape(-1, *shape), positions, depth=1)
 
 
 class _Draft:
-    """A block that is being filled: the event in each place, and the place of all it covers."""
+    """A block that is being filled: the event at each position, and where each prefix is."""
 
     def __init__(self, shape: _Shape, fingerprints: list[int] | None) -> None:
         steps, lanes = shape
         self.events = [PADDING] * (steps * lanes)
         self.covered: list[int] = []
-        self.places: list[int] = []
+        self.positions: list[int] = []
         self._lanes, self._last, self._fingerprints = lanes, steps - 1, fingerprints
         self._filled, self._open = [0] * steps, list(range(steps))
         self._cost = [_LATENESS * step for step in range(steps)]
@@ -127,36 +126,36 @@ class _Draft:
 
     def _add(self, rest: _Rest) -> int:
         """Place the events that fit, and count them."""
-        places = self._shared(rest)
-        after = places[-1] // self._lanes if places else -1
+        positions = self._shared(rest)
+        after = positions[-1] // self._lanes if positions else -1
         steps = [step for step in self._open if step > after]
-        new = range(rest.first + len(places), rest.end)
-        # Only a long case is cut, and only after the last step, whose states the homes keep.
+        new = range(rest.first + len(positions), rest.end)
+        # Only a long case is cut, and only after the last step, whose states are carried.
         may_cut = rest.end - rest.first > self._last + 1 and self._last in steps
         if len(new) <= len(steps):
             steps = sorted(sorted(steps, key=self._cost.__getitem__)[: len(new)])
         elif not may_cut:
             return 0
         for event, step in zip(new, steps, strict=False):
-            places.append(step * self._lanes + self._filled[step])
-            self.events[places[-1]] = event
+            positions.append(step * self._lanes + self._filled[step])
+            self.events[positions[-1]] = event
             self._filled[step] += 1
             self._cost[step] += 1
             if self._filled[step] == self._lanes:
                 self._open.remove(step)
-            # The last step is not shared, so that each cut case has a home of its own.
+            # The last step is not shared, so that each cut case has a row of the carry to itself.
             if self._fingerprints and not rest.was_cut and step < self._last:
-                self._known[self._fingerprints[event]] = places[-1]
-        self.covered += range(rest.first, rest.first + len(places))
-        self.places += places
-        return len(places)
+                self._known[self._fingerprints[event]] = positions[-1]
+        self.covered += range(rest.first, rest.first + len(positions))
+        self.positions += positions
+        return len(positions)
 
     def _shared(self, rest: _Rest) -> list[int]:
-        """The places of the case's first prefixes, as far as the block already holds them."""
-        places = []
+        """The positions of the case's first prefixes, as far as the block already holds them."""
+        positions = []
         if self._fingerprints and not rest.was_cut:
             for event in range(rest.first, rest.end):
                 if self._fingerprints[event] not in self._known:
                     break
-                places.append(self._known[self._fingerprints[event]])
-        return places
+                positions.append(self._known[self._fingerprints[event]])
+        return positions

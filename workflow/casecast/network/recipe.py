@@ -29,9 +29,9 @@ class Recipe:
     patience: int | None
     """Training stops after this many validations without a better state."""
     probabilistic: bool
-    """Whether to learn from waits, keep the state of least log loss and calibrate it."""
-    blind_share: float = 0.0
-    """About this share of cases is known by its activities alone from some event on."""
+    """Whether to use partial labels, keep the state of least log loss and calibrate it."""
+    suffix_dropout: float = 0.0
+    """About this share of cases shows only its activities from some event on."""
 
 
 PAPER = Recipe(

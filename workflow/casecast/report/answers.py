@@ -30,7 +30,7 @@ class Answer:
 
     scores: list[Score]
     chosen: Score
-    """The network that did best, whose feature set the saved model has."""
+    """The network that did best."""
     recommended: Score
     comparisons: dict[str, Comparison]
     """By the question that each answers. One that the study cannot answer is absent."""

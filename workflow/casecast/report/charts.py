@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 INK, MUTED, GRID = "#17212b", "#56626f", "#e3e7ec"
 
 # Okabe and Ito's colours for colour-blind readers. A name or a marker always says the same.
-COLOURS = {
+_COLOURS = {
     "n-gram": "#a3acb6",
     "boosting": "#e69f00",
     "None": "#4b5563",
@@ -26,8 +27,11 @@ COLOURS = {
     "Both": "#009e73",
     "Guided": "#cc79a7",
     "Full": "#0072b2",
+    "rule": "#8a6d3b",
 }
-MARKERS = dict(zip(COLOURS, "XPs^Dvpo", strict=True))
+# A learner that is not listed is drawn as a black star.
+COLOURS = defaultdict(lambda: INK, _COLOURS)
+MARKERS = defaultdict(lambda: "*", zip(_COLOURS, "XPs^Dvpo<", strict=True))
 
 _STYLE = {
     # Text stays text: it is small, searchable, and set in the reader's own fonts.

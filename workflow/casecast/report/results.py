@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import polars as pl
 
 from casecast.features.feature_sets import FeatureSet
-from casecast.settings import Baseline
+from casecast.forecast.manifest import Quality
+from casecast.settings import Cell
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Score:
 
     @property
     def is_network(self) -> bool:
-        return self.model not in get_args(Baseline)
+        return self.model in get_args(Cell)
 
     @property
     def name(self) -> str:
@@ -50,11 +51,11 @@ class Score:
     @property
     def family(self) -> str:
         """The name without its limit on clusters."""
-        return FeatureSet.parse(self.name).kind
+        return FeatureSet.parse(self.name).kind if self.is_network else self.name
 
     @property
     def limit(self) -> int:
-        return FeatureSet.parse(self.name).limit
+        return FeatureSet.parse(self.name).limit if self.is_network else 0
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class LogResults:
     """For each model and feature set, one Parquet file a fold."""
     worth: pl.DataFrame | None = None
     profiles: pl.DataFrame | None = None
-    quality: list[dict[str, Any]] = field(default_factory=list)
+    quality: Quality = field(default_factory=Quality)
 
     def predictions_of(self, score: Score) -> pl.DataFrame:
         paths = self.predictions[score.model, score.features]

@@ -7,6 +7,7 @@ MISSING = "\N{EN DASH}"
 _DESCRIPTIONS = {
     "n-gram": "counts of what followed the last few activities",
     "boosting": "gradient-boosted trees on all that Full knows",
+    "rule": "what followed the last activity",
     "None": "activities only",
     "Clust": "attributes clustered by likeness",
     "Raw": "each attribute value as an input of its own",
@@ -17,7 +18,7 @@ _DESCRIPTIONS = {
 
 
 def describe(family: str) -> str:
-    return _DESCRIPTIONS[family]
+    return _DESCRIPTIONS.get(family, "another learner")
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

@@ -1,4 +1,4 @@
-"""The moment as of which a forecast holds, and the zone in which its times are shown."""
+"""The time as of which a forecast holds, and the zone in which its times are shown."""
 
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -8,31 +8,27 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.features.event_features import seconds
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import OFFSET, TIME
+from casecast.snapshots.prefixes import seconds
 
 LAST_EVENT = "last-event"
 
 
-def standing_at(
-    log: EventLog, as_of: datetime | str | None
-) -> tuple[pl.DataFrame, datetime | None, str]:
-    """The events up to `as_of`, that moment in UTC, and the log's zone at that moment.
+def find_as_of(log: EventLog, given: datetime | str | None) -> tuple[datetime | None, str]:
+    """The as-of time in UTC, by default the log's latest, and the log's zone at that time.
 
-    Where there is no moment, each case is taken at its own last event.
+    It is None where each case is taken at its own last event.
     """
-    events, latest = log.events, log.events[TIME].max()
+    latest = log.events[TIME].max()
     if not isinstance(latest, datetime):
-        return events, None, "UTC"
-    moment = latest if as_of in (None, LAST_EVENT) else _parse(as_of)
-    zone = log.layout.timezone or _zone_near(events, moment)
-    moment = moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).astimezone(UTC)
-    if moment < latest:
-        events = events.filter((events[TIME] <= moment).fill_null(True))
-        if events.is_empty():
-            raise CasecastError(f"No case of the log had started by {as_of}.")
-    return events, None if as_of == LAST_EVENT else moment, zone
+        return None, "UTC"
+    as_of = latest if given in (None, LAST_EVENT) else _parse(given)
+    zone = log.layout.timezone or _zone_near(log.events, as_of)
+    as_of = as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo(zone)).astimezone(UTC)
+    if as_of < log.events[TIME].min():  # type: ignore[operator]
+        raise CasecastError(f"No case of the log had started by {given}.")
+    return None if given == LAST_EVENT else as_of, zone
 
 
 def _parse(as_of: object) -> datetime:
@@ -45,9 +41,9 @@ def _parse(as_of: object) -> datetime:
         ) from None
 
 
-def _zone_near(events: pl.DataFrame, moment: datetime) -> str:
+def _zone_near(events: pl.DataFrame, when: datetime) -> str:
     """A zone with the offset of the event that is nearest in time."""
-    about = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    about = when.replace(tzinfo=when.tzinfo or UTC).timestamp()
     nearest = int(np.nanargmin(np.abs(seconds(events[TIME]) - about)))
     hours, odd = divmod(events[OFFSET][nearest], 3600)
     if odd or not -12 <= hours <= 14:
@@ -59,8 +55,8 @@ def _zone_near(events: pl.DataFrame, moment: datetime) -> str:
 
 
 @cache
-def _zone_with(offset: int, moment: datetime) -> str:
+def _zone_with(offset: int, when: datetime) -> str:
     """polars has no fixed zones between whole hours."""
     wanted = timedelta(seconds=offset)
     places = (name for name in sorted(available_timezones()) if "/" in name)
-    return next((n for n in places if moment.astimezone(ZoneInfo(n)).utcoffset() == wanted), "UTC")
+    return next((n for n in places if when.astimezone(ZoneInfo(n)).utcoffset() == wanted), "UTC")

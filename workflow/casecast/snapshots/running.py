@@ -13,14 +13,13 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.messages import quoted
+from casecast.snapshots.prefixes import last_rows
 
 _LONGEST_ENDING = 3
 _ENOUGH_EVENTS = (3, 30)
 """The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
-_TAIL_DAMPING = 0.05
+TAIL_DAMPING = 0.05
 """Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
 
 
@@ -51,12 +50,6 @@ class EndRule(BaseModel):
 
 def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndRule:
     if end_activities:
-        known = events[ACTIVITY].unique().sort().to_list()
-        if unknown := [name for name in end_activities if name not in known]:
-            raise CasecastError(
-                f"The setting `end_activities` names {quoted(unknown)}, which the log does not "
-                f"have. Its activities are {quoted(known)}."
-            )
         return EndRule(end_activities=end_activities)
 
     is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
@@ -82,25 +75,19 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
     return EndRule(endings=[Ending(activities=k, patience=v) for k, v in patiences.items()])
 
 
-def running_cases(
-    events: pl.DataFrame, rule: EndRule, as_of: datetime | None = None, *, by_idleness: bool = True
-) -> pl.Series:
-    """The ids of the cases that are running at `as_of`, by default the log's latest time.
-
-    Without `by_idleness`, each case is judged at its own last event.
-    """
+def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None) -> pl.Series:
+    """The ids of the cases that are running at `as_of` or, without it, at their own last event."""
     if rule.end_activities:
         ended = events[CASE].filter(events[ACTIVITY].is_in(rule.end_activities))
         cases = events[CASE].unique(maintain_order=True)
         return cases.filter(~cases.is_in(ended.implode()))
 
     cases, times = events[CASE], events[TIME].dt.epoch("us")
-    lasts = np.flatnonzero(np.append((cases[:-1] != cases[1:]).to_numpy(), len(cases) > 0))
+    lasts = last_rows(events)
     recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
     endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
     sizes, latest = np.diff(lasts, prepend=-1).tolist(), times.to_numpy()[lasts]
-    now = round(as_of.timestamp() * 10**6) if as_of else times.max() or 0
-    idle = ((now if by_idleness else latest) - latest) / 10**6
+    idle = ((round(as_of.timestamp() * 10**6) if as_of else latest) - latest) / 10**6
     running = [
         rule.is_running(tuple(ending[-size:]), seconds)
         for ending, size, seconds in zip(endings, sizes, idle.tolist(), strict=True)
@@ -126,12 +113,12 @@ def _patience_after(
     return next((patiences[ending] for ending in endings if ending in patiences), None)
 
 
-def _patience(waits: np.ndarray, cut_short: np.ndarray) -> float | None:
+def _patience(waits: np.ndarray, censored: np.ndarray) -> float | None:
     """The idle time at which ending becomes likelier than going on, from waits in rising order."""
-    at_risk = np.arange(len(waits), 0, -1) + _TAIL_DAMPING * cut_short.sum()
-    waiting = np.cumprod(1 - ~cut_short / at_risk)
+    at_risk = np.arange(len(waits), 0, -1) + TAIL_DAMPING * censored.sum()
+    waiting = np.cumprod(1 - ~censored / at_risk)
     ends = waiting[-1]
     if ends >= 0.5:
         return 0.0
     patience = float(waits[np.argmax(waiting <= 2 * ends)])
-    return patience if (waits[cut_short] >= patience).any() else None
+    return patience if (waits[censored] >= patience).any() else None

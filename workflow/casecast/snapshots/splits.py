@@ -1,4 +1,4 @@
-"""Which cases a fold trains, validates and tests on, and which of their prefixes are scored."""
+"""Which cases a model trains, validates and is tested on."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.schema import ACTIVITY, CASE, END, TIME
+from casecast.logs.schema import ACTIVITY, TIME
 from casecast.settings import Splitting
+from casecast.snapshots.censoring import observed
+from casecast.snapshots.prefixes import list_prefixes, prefix_lengths
+from casecast.snapshots.snapshot import Snapshot
 
 PARTS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.25
@@ -16,14 +19,21 @@ SAMPLE_SIZES = {"train": 75_000, "validation": 25_000, "test": 100_000}
 """The most prefixes that the paper scores in each part (section 5)."""
 SAMPLE_PER_VALIDATION = 10_000
 
-_MANY_SURVIVORS = 20
-"""That so many cases each outlast the median by chance is a one in a million."""
 _PART = pl.Enum(PARTS)
+_TRAIN, _TEST = pl.lit("train", _PART), pl.lit("test", _PART)
+
+
+class TooFewCasesError(CasecastError):
+    """A part of a split would be empty."""
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The events that a fold sees and, row by row, the prefix that ends at each."""
+    """Events and, row by row, the prefix that ends at each.
+
+    `prefixes` has the columns of `list_prefixes`, and `part`. In a fold that learns from a
+    snapshot, it also has those of `observed`.
+    """
 
     events: pl.DataFrame
     prefixes: pl.DataFrame
@@ -32,134 +42,76 @@ class Fold:
     def of(cls, events: pl.DataFrame, prefixes: pl.DataFrame) -> Self:
         return cls(events[prefixes["row"]], prefixes)
 
-    def part(self, name: str) -> Self:
-        chosen = self.prefixes["part"] == name
+    def part(self, *names: str) -> Self:
+        chosen = self.prefixes["part"].is_in(names)
         return type(self)(self.events.filter(chosen), self.prefixes.filter(chosen))
 
-
-def split_cases(
-    events: pl.DataFrame, running: pl.Series, splitting: Splitting, fold: int
-) -> pl.DataFrame:
-    """The prefixes of one fold, counted from 0.
-
-    Columns: `row` in `events`, `case` as a number, `length`, `part`, `next` (null where the log
-    does not say), `scored`, and the times between which a case could have been seen to end:
-    `entry` (null for always) and `horizon`. Where a model is for later cases, `goes_on` marks the
-    last prefix of each running case: true if it is sure that more follows, false if not.
-    """
-    prefixes = _prefixes(events, running, splitting.protocol)
-    if splitting.split == "temporal":
-        prefixes = _skip_survivors(_hold_out_later_cases(prefixes, splitting.folds, fold))
-    else:
-        prefixes = _hold_out_random_cases(prefixes, splitting, fold)
-    random = np.random.default_rng([splitting.seed, fold])
-    prefixes = _set_validation_aside(prefixes, random)
-    if splitting.protocol != "complete":
-        prefixes = _sample(prefixes, random)
-    _require(prefixes, PARTS, f"fold {fold + 1} of {splitting.folds}", splitting.protocol)
-    return prefixes.drop(TIME)
+    @property
+    def scored(self) -> np.ndarray:
+        """The rows of the scored prefixes."""
+        return np.flatnonzero(self.prefixes["scored"])
 
 
-def split_for_use(events: pl.DataFrame, running: pl.Series, seed: int) -> pl.DataFrame:
-    """The prefixes for a model that will be used and not tested: training and validation only."""
-    prefixes = _prefixes(events, running, "complete").with_columns(
-        part=pl.lit("train", _PART), goes_on=pl.when(pl.col("next").is_null()).then(False)
-    )
-    prefixes = _set_validation_aside(_skip_survivors(prefixes), np.random.default_rng(seed))
+def split_snapshot(snapshot: Snapshot, seed: int, protocol: str = "complete") -> pl.DataFrame:
+    """The prefixes that a model of this snapshot trains and validates on."""
+    prefixes = list_prefixes(snapshot.events, snapshot.running, protocol).with_columns(part=_TRAIN)
+    prefixes = _set_validation_aside(observed(prefixes, snapshot), np.random.default_rng(seed))
     # The model must know every activity, so a case with one that training lacks is not set aside.
-    activities, training = events[ACTIVITY], prefixes["part"] == "train"
+    activities, training = snapshot.events[ACTIVITY][prefixes["row"]], prefixes["part"] == "train"
     needed = prefixes["case"].filter(~activities.is_in(activities.filter(training).implode()))
     moved = prefixes.with_columns(part=_part_of(needed.to_numpy(), "train", pl.col("part")))
     if (moved.filter("scored")["part"] == "validation").any():
         prefixes = moved
-    _require(prefixes, PARTS[:2], "a model", "complete")
-    return prefixes.drop(TIME)
+    _require(prefixes, PARTS[:2], "a model", protocol)
+    return prefixes
 
 
-def _prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl.DataFrame:
-    length, size, following = pl.col("length"), pl.col("size"), pl.col("next")
-    prefixes = events.select(
-        TIME,
-        row=pl.int_range(pl.len(), dtype=pl.UInt32),
-        case=pl.col(CASE).rle_id(),
-        next=pl.col(ACTIVITY).shift(-1),
-        running=pl.col(CASE).is_in(running.cast(pl.String).implode()),
-        horizon=pl.col(TIME).max(),
-    ).with_columns(
-        length=pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("case"),
-        size=pl.len().over("case").cast(pl.Int64),
-    )
-    ending: pl.Expr
-    match protocol:
-        case "complete":
-            kept, shortest, last = pl.lit(True), 1, size
-            ending = pl.when(~pl.col("running")).then(pl.lit(END))
-        case "paper":
-            kept, shortest, last, ending = size.is_between(4, 100), 4, size, pl.lit(END)
-        case _:
-            # Table 6 comes from code that drops each case's last event and cuts long cases short.
-            kept = (size >= 5) & (length <= pl.when(size > 100).then(98).otherwise(size - 1))
-            shortest, last, ending = 3, size - 1, pl.lit(END)
-    return (
-        prefixes.filter(kept)
-        .with_columns(next=pl.when(length == last).then(ending).otherwise(following))
-        .with_columns(scored=(length >= shortest) & following.is_not_null())
-        .with_columns(entry=pl.lit(None, events[TIME].dtype), goes_on=pl.lit(None, pl.Boolean))
-        .select("row", "case", "length", "next", "scored", "goes_on", "entry", "horizon", TIME)
-    )
+def split_cases(
+    events: pl.DataFrame,
+    running: pl.Series,
+    splitting: Splitting,
+    fold: int,
+    end_activities: list[str] | None = None,
+) -> pl.DataFrame:
+    """The prefixes of one fold of a study, counted from 0."""
+    prefixes = list_prefixes(events, running, splitting.protocol)
+    random = np.random.default_rng([splitting.seed, fold])
+    if splitting.split == "temporal":
+        prefixes = _hold_out_later_cases(events, prefixes, splitting, fold, end_activities)
+    else:
+        prefixes = _set_validation_aside(_hold_out_random_cases(prefixes, splitting, fold), random)
+    if splitting.protocol != "complete":
+        prefixes = _sample(prefixes, random)
+    _require(prefixes, PARTS, f"fold {fold + 1} of {splitting.folds}", splitting.protocol)
+    return prefixes
 
 
 def _hold_out_random_cases(prefixes: pl.DataFrame, splitting: Splitting, fold: int) -> pl.DataFrame:
     cases = np.random.default_rng(splitting.seed).permutation(_cases(prefixes))
     # A single fold is one third of the cases, as it is among the default three.
     tested = np.array_split(cases, splitting.folds if splitting.folds > 1 else 3)[fold]
-    return prefixes.with_columns(part=_part_of(tested, "test", pl.lit("train", _PART)))
+    return prefixes.with_columns(part=_part_of(tested, "test", _TRAIN))
 
 
-def _hold_out_later_cases(prefixes: pl.DataFrame, folds: int, fold: int) -> pl.DataFrame:
-    if prefixes[TIME].has_nulls():
+def _hold_out_later_cases(
+    events: pl.DataFrame,
+    prefixes: pl.DataFrame,
+    splitting: Splitting,
+    fold: int,
+    end_activities: list[str] | None,
+) -> pl.DataFrame:
+    """Test a block of cases, and learn from the snapshot of the time before the first began."""
+    if events[TIME].has_nulls():
         raise CasecastError("`split: temporal` needs a time for every event. Use `split: folds`.")
-    starts = prefixes.filter(pl.col("length") == 1).sort(TIME, maintain_order=True)
-    tested = np.array_split(starts["case"].to_numpy(), folds + 2)[fold + 2]
-    testing, following = pl.col("part") == "test", pl.col("next")
-    began = pl.col(TIME).filter(testing).min()
-    # Whether the log already held the event that follows a prefix, or its case had ended.
-    known = testing | (following == END) | (pl.col(TIME).shift(-1) < began)
-    return (
-        prefixes.with_columns(part=_part_of(tested, "test", pl.lit("train", _PART)))
-        .with_columns(
-            next=pl.when(known).then("next"),
-            goes_on=pl.when(~testing & (following.is_null() | ~known)).then(
-                following.is_not_null()
-            ),
-            scored=pl.col("scored") & known.fill_null(False),
-            horizon=pl.when(testing).then("horizon").otherwise(began),
-        )
-        .filter(testing | (pl.col(TIME) < began))
-    )
-
-
-def _skip_survivors(prefixes: pl.DataFrame) -> pl.DataFrame:
-    """Allow for an export that holds only the cases that ended after some date.
-
-    Before that date it shows survivors alone, and would teach that cases never end. The sign of it
-    is that, when the first case ends, many others have already run for longer than most ever do.
-    """
-    time, learning = pl.col(TIME), pl.col("part") == "train"
-    cases = (
-        prefixes.filter(learning)
-        .group_by("case")
-        .agg(start=time.first(), end=time.filter(pl.col("next") == END).first())
-    )
-    entry, usual = pl.col("end").min(), (pl.col("end") - pl.col("start")).median()
-    entry, survivors = cases.select(entry, count=(entry - pl.col("start") > usual).sum()).row(0)
-    if survivors < _MANY_SURVIVORS:
-        return prefixes
-    answered = pl.when(pl.col("next") == END).then(time).otherwise(time.shift(-1))
-    return prefixes.with_columns(
-        scored=pl.col("scored") & ~(learning & (answered < entry)).fill_null(False),
-        entry=pl.when(learning).then(entry).cast(prefixes[TIME].dtype),
-    )
+    starts = events[TIME].filter(prefix_lengths(events) == 1)
+    tested = np.array_split(starts.to_numpy().argsort(kind="stable"), splitting.folds + 2)[fold + 2]
+    past = (events[TIME] < starts[tested].min()).arg_true() if len(tested) else events[TIME][:0]
+    if past.is_empty():
+        raise CasecastError(f"The log has too few cases that start before fold {fold + 1} does.")
+    snapshot = Snapshot.of(events[past], end_activities)
+    learned = split_snapshot(snapshot, splitting.seed, splitting.protocol)
+    test = prefixes.filter(pl.col("case").is_in(tested.tolist())).with_columns(part=_TEST)
+    return pl.concat([learned.with_columns(row=past[learned["row"]]), test], how="diagonal")
 
 
 def _set_validation_aside(prefixes: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
@@ -189,7 +141,7 @@ def _require(prefixes: pl.DataFrame, parts: tuple[str, ...], purpose: str, proto
     present = prefixes.filter("scored")["part"].unique().to_list()
     for part in parts:
         if part not in present:
-            raise CasecastError(
+            raise TooFewCasesError(
                 f"The log has too few cases for {purpose}: under protocol `{protocol}`, "
                 f"no prefix is left for the {part} part."
             )

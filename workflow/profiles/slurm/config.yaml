@@ -20,10 +20,12 @@ groups:
   - select_attributes=prepare
   - find_running=prepare
   - split_cases=prepare
+  - select_fold_attributes=prepare
   - fit_clusters=prepare
   - build_tensors=prepare
   - run_ngram=prepare
   - run_boosting=prepare
+  - run_rule=prepare
   - profile_clusters=prepare
   - train_model=train
   - weigh_attributes=conclude

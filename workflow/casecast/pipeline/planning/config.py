@@ -11,8 +11,11 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from casecast.errors import CasecastError
+from casecast.learners import NAMES
 from casecast.pipeline.planning.results import STUDY_FILES
 from casecast.pipeline.planning.schema import SCHEMA
+
+BASELINES = [name for name in NAMES if name != "network"]
 
 # A log's name is a folder beside the study's own files, and a part of Snakemake's file patterns.
 _FORBIDDEN_NAME = re.compile(r"^$|^[.\s]|\s$|[/{}\n]")
@@ -94,6 +97,11 @@ def _conflicts(settings: dict[str, Any]) -> list[str]:
             faults.append(f"`logs.{place}`: give a `path`, or a `url` and its `md5`")
         if "url" in log and "md5" not in log:
             faults.append(f"`logs.{place}.md5`: a download needs its checksum")
+    faults += [
+        f"`baselines`: there is no {name!r}; choose from {', '.join(BASELINES)}"
+        for name in settings["baselines"]
+        if name not in BASELINES
+    ]
     lists = {"logs": names, "features": settings["features"], "baselines": settings["baselines"]}
     for key, items in lists.items():
         # Some file systems ignore letter case.

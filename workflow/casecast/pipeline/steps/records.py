@@ -5,17 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from casecast.evaluation.scores import score
+from casecast.evaluation.runs import Run, score_run
 from casecast.files import read_json, write_json
-from casecast.learners.fit import Fit
 from casecast.pipeline.steps.tables import write_parquet
 from casecast.snapshots.splits import Fold
 
 
-def write_fit(fold: Fold, fit: Fit, label: dict[str, Any], predictions: Path, record: Path) -> None:
-    table, figures = score(fold, fit)
+def write_run(fold: Fold, run: Run, label: dict[str, Any], predictions: Path, record: Path) -> None:
+    table, figures = score_run(fold, run)
     measured = {
-        name: value for name, value in vars(fit).items() if name not in ("classes", "probabilities")
+        name: value for name, value in vars(run).items() if name not in ("classes", "probabilities")
     }
     write_parquet(table, predictions)
     write_json(record, label | figures | measured)

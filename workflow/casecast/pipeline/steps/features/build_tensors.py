@@ -9,6 +9,7 @@ from casecast.features.tensors import build_tensors
 from casecast.files import read_json, write_json
 from casecast.pipeline.steps.folds import read_fold
 from casecast.pipeline.steps.tables import read_parquet
+from casecast.snapshots.targets import Targets
 
 
 def run(
@@ -25,12 +26,12 @@ def run(
     fold = read_fold(events, prefixes)
     chosen = Attributes.of(read_parquet(attributes)) if attributes else Attributes([], [], [])
     clustering = Clustering.load(clusters) if clusters else None
-    groups, labels = (clustering.clusters, clustering.labels) if clustering else (None, None)
+    groups, train = clustering.clusters if clustering else None, fold.part("train")
 
     start = perf_counter()
-    fitted = fit_encoder(fold.part("train"), FeatureSet.parse(features), chosen, groups)
+    fitted = fit_encoder(train, FeatureSet.parse(features), chosen, groups)
     encoding_start = perf_counter()
-    encoded = build_tensors(fold, fitted, labels)
+    encoded = build_tensors(fold, fitted, Targets.next_activity(train), clustering)
     end = perf_counter()
 
     # The paper's times include clustering and encoding. Prediction pays for the test events' share.

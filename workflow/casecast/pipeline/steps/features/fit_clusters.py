@@ -20,8 +20,9 @@ def run(
     seed: int,
     clusterer: Clusterer = "builtin",
 ) -> None:
-    fold, chosen = read_fold(events, prefixes), Attributes.of(read_parquet(attributes))
+    train = read_fold(events, prefixes).part("train")
+    chosen = Attributes.of(read_parquet(attributes))
     start = perf_counter()
-    clustering = fit_clusters(fold, chosen, FeatureSet.parse(features), seed, clusterer)
+    clustering = fit_clusters(train, chosen, FeatureSet.parse(features), seed, clusterer)
     write_json(timing, {"seconds": perf_counter() - start})
     clustering.save(clusters)

@@ -1,8 +1,11 @@
 from pathlib import Path
 from typing import Any
 
-from casecast.pipeline.steps.learners import read_learner
+from casecast.forecast.fitting import Fitter
+from casecast.logs.event_log import EventLog
+from casecast.settings import Fitting, parse
 
 
-def run(untried: Path, **learner: Any) -> None:
-    read_learner(**learner).fit().save(untried)
+def run(events: Path, untried: Path, fitting: dict[str, Any]) -> None:
+    settings = parse(Fitting, fitting)
+    Fitter.of(EventLog.load(events), settings).fit(settings.learner).save(untried)

@@ -7,7 +7,7 @@ from casecast import __version__
 from casecast.files import write_json
 from casecast.pipeline.steps.tables import read_parquet
 
-PACKAGES = "jax jaxlib flax numpy polars scipy lightgbm pm4py pyclustering"
+PACKAGES = "jax jaxlib flax optax numpy polars scipy lightgbm pm4py pyclustering"
 
 
 def run(runs: Path, provenance: Path, settings: dict[str, Any], checksums: dict[str, str]) -> None:

@@ -1,11 +1,10 @@
 from pathlib import Path
 
 from casecast.evaluation.explain import attribute_worth
-from casecast.features.clusters import Clusters
-from casecast.features.encoding import Encoder
-from casecast.learners.networks import load_network
+from casecast.learners.network import CLUSTERS, ENCODER, NETWORK, NetworkPredictor
 from casecast.pipeline.steps.folds import read_fold
 from casecast.pipeline.steps.tables import write_parquet
+from casecast.snapshots.targets import Targets
 
 
 def run(
@@ -17,11 +16,7 @@ def run(
     seed: int,
     clusters: Path | None = None,
 ) -> None:
-    table = attribute_worth(
-        read_fold(events, prefixes),
-        Encoder.load(encoder),
-        Clusters.load(clusters) if clusters else None,
-        load_network(network),
-        seed,
-    )
-    write_parquet(table, worth)
+    fold = read_fold(events, prefixes)
+    files = {ENCODER: encoder, NETWORK: network} | ({CLUSTERS: clusters} if clusters else {})
+    predictor = NetworkPredictor.load(files, Targets.next_activity(fold.part("train")))
+    write_parquet(attribute_worth(fold, predictor, seed), worth)

@@ -2,6 +2,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from casecast.files import read_json
+from casecast.forecast.manifest import Quality
 from casecast.logs.event_log import EventLog
 from casecast.pipeline.steps.tables import read_parquet
 from casecast.report.page import write_report
@@ -16,7 +17,7 @@ def run(
     events: list[Path],
     attributes: list[Path],
     running: list[Path],
-    trials: list[Path],
+    quality: list[Path],
     worth: list[Path],
     profiles: list[Path],
     report: Path,
@@ -40,7 +41,7 @@ def run(
             predictions=dict(fits[name]),
             worth=read_parquet(worth[place]) if worth else None,
             profiles=read_parquet(profiles[place]) if profiles else None,
-            quality=read_json(trials[place])["quality"],
+            quality=Quality(**read_json(quality[place])),
         )
         logs.append(results)
     write_report(parse(Study, record["settings"]), rows, logs, record, report.parent)

@@ -1,0 +1,62 @@
+"""casecast backtest."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from casecast.cli.flags import FITTING, Log, option, setting_flags
+from casecast.compilations import keep_compilations
+from casecast.errors import CasecastError
+
+_FILES = "scores.csv", "forecasts.parquet", "backtest.html"
+
+
+@setting_flags(*FITTING)
+def backtest(
+    log: Log,
+    output: Annotated[Path, option("FOLDER", "The folder for the results.", "--output", "-o")],
+    as_of: Annotated[
+        list[str] | None,
+        option("TIME", "A past time to stand at. Repeat the flag for more. Chosen if left out."),
+    ] = None,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Forecast the cases that were open at past dates, and score that against what happened.
+
+    This writes backtest.html, which says what to trust, scores.csv and forecasts.parquet.
+
+    \b
+    Examples:
+      casecast backtest tickets.csv -o backtest
+      casecast backtest tickets.csv -o backtest --as-of 2024-03-01 --as-of 2024-06-01
+    """
+    from platformdirs import user_cache_path
+
+    from casecast.cli.display import progress_bars, show_notes, show_quality
+    from casecast.files import check_folder
+    from casecast.forecast import backtest as past
+    from casecast.forecast.fitting import Fitter
+    from casecast.forecast.output import write_table
+    from casecast.forecast.quality import scores_by_date, summarise
+    from casecast.logs.read import read_log
+    from casecast.settings import Fitting, parse
+
+    keep_compilations(user_cache_path("casecast"))
+    fitting = parse(Fitting, settings)
+    check_folder(output)
+    scores, forecasts, page = paths = [output / name for name in _FILES]
+    if log.exists() and any(path.exists() and path.samefile(log) for path in paths):
+        raise CasecastError(f"The results would replace the log {log}. Give another --output.")
+    with progress_bars() as progress:
+        progress("Reading the log", 0)
+        event_log = read_log(log, fitting)
+        found = past.backtest(event_log, Fitter.of(event_log, fitting), as_of or [], progress)
+
+        from casecast.report.backtest import write_page  # Matplotlib, once there is a result.
+
+        write_table(scores_by_date(found), scores)
+        write_table(found.forecasts, forecasts)
+        write_page(found, log.name, event_log.notes, page)
+    show_notes(event_log.notes)
+    show_quality(summarise(found))
+    print(f"Open {page} to see which forecasts to trust.")

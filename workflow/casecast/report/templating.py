@@ -1,0 +1,32 @@
+"""Filling in a page's template. All that a log says is escaped."""
+
+import os
+from typing import Any
+
+import jinja2
+
+from casecast.logs.schema import END
+from casecast.messages import counted
+from casecast.report import wording
+from casecast.report.charts import COLOURS
+
+
+def render(template: str, **values: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("casecast.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "counted": counted,
+        "describe": wording.describe,
+        "file_name": os.path.basename,
+        "number": wording.number,
+        "percent": wording.percent,
+        "points": wording.points,
+        "seconds": wording.seconds,
+    }
+    templates.globals |= {"COLOURS": COLOURS, "END": END, "MISSING": wording.MISSING}
+    return templates.get_template(template).render(values)
