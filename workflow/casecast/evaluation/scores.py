@@ -39,8 +39,9 @@ def score(forecasts: pl.DataFrame) -> dict[str, float]:
     figures = {name: table.select(mean(values)).item() for name, values in means.items()}
     figures |= {"macro_f1": _macro_f1(table), "calibration_error": _calibration_error(table)}
     for outcome in (name[9:] for name in table.columns if name.startswith("occurred_")):
-        if f"chance_{outcome}" in table and table[f"occurred_{outcome}"].n_unique() > 1:
-            chances, occurred = table[f"chance_{outcome}"], table[f"occurred_{outcome}"]
+        occurred = table[f"occurred_{outcome}"]
+        if f"chance_{outcome}" in table and round(rarer_side(table, outcome)):
+            chances = table[f"chance_{outcome}"]
             figures[f"auc_{outcome}"] = _area_under_curve(chances, occurred, table["weight"])
     return figures
 
@@ -48,6 +49,12 @@ def score(forecasts: pl.DataFrame) -> dict[str, float]:
 def mean(values: pl.Expr) -> pl.Expr:
     """The mean by `weight`."""
     return (values * pl.col("weight")).sum() / pl.col("weight").filter(values.is_not_null()).sum()
+
+
+def rarer_side(forecasts: pl.DataFrame, outcome: str) -> float:
+    """The weight of the rows with the outcome or, if that is less, of those without."""
+    occurred, weights = forecasts[f"occurred_{outcome}"], forecasts["weight"]
+    return float(min(weights.filter(occurred).sum(), weights.filter(~occurred).sum()))
 
 
 def _macro_f1(table: pl.DataFrame) -> float:

@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import polars as pl
 
-from casecast.evaluation.scores import score
+from casecast.evaluation.scores import rarer_side, score
 from casecast.forecast.backtest import Backtest, Progress, backtest, hold_out
 from casecast.forecast.fitting import Fitter
 from casecast.forecast.manifest import FIGURE_COLUMNS, Figure, Quality
 from casecast.forecast.model import Model
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import TIME
-from casecast.messages import counted
+from casecast.messages import counted, quoted
 from casecast.settings import Fitting
 from casecast.snapshots.splits import TooFewCasesError
 
@@ -63,6 +63,8 @@ def summarise(found: Backtest) -> Quality:
     )
     if still_open := _count(found.model.filter("still_open")):
         cases += f" For {still_open:,} the case is still open, so its error is partly estimated."
+    if unscored := [name for name in found.outcomes if not round(rarer_side(found.model, name))]:
+        cases += f" No AUC is given for {quoted(unscored)}: it came for all of them or for none."
     if found.model.is_empty():
         cases = f"No case that was running on {dates} went on, so there is nothing to score."
     return Quality(cases=cases, figures=list(figures(found).values()))

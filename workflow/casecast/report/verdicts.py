@@ -1,21 +1,44 @@
 """Whether a backtest gives reason to trust each kind of forecast, in plain words."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
-from casecast.evaluation.scores import mean
+from casecast.evaluation.scores import mean, rarer_side
 from casecast.forecast.backtest import Backtest
 from casecast.forecast.manifest import Figure
 from casecast.forecast.quality import figures
 from casecast.messages import duration
 
 TRUST, CARE, DISTRUST, UNKNOWN = "Trust it", "Use with care", "Do not trust it", "Cannot tell"
-FEWEST_FORECASTS = 30
+FEWEST_FORECASTS, FEWEST_OUTCOMES = 30, 10
 BEHIND, FAR_BEHIND = 0.05, 0.15
-"""By how much merit, from 0 to 1, the rule must lead before it costs trust."""
+"""By how much merit the rule must lead before that costs trust, and before it costs all."""
 MISCALIBRATED = 0.1
+
+_ERROR = "It was off by {ours} on average, and the rule by {rule}. The real time averaged {real}."
+_KINDS = {
+    "accuracy": (
+        ("What happens next?", "next_activity", 0.4, 0.7),
+        "It was right {ours} of the time, and the rule {rule}.",
+    ),
+    "similarity": (
+        ("Which way will the case go?", "continuation", 0.4, 0.7),
+        "About {ours} of its steps matched, and {rule} of the rule's.",
+    ),
+    "next_time_error": (("When is the next event?", "next_due", 0.2, 0.5), _ERROR),
+    "remaining_time_error": (("When will the case end?", "remaining_days", 0.2, 0.5), _ERROR),
+    "coverage": (
+        ("How early or late may it end?", "remaining_days_low, _high", 0.8, 0.9),
+        "The range should hold 80% of the cases. It held {ours}, and the rule's {rule}.",
+    ),
+    "auc": (
+        ("Will {outcome} still occur?", "chance_{outcome}", 0.6, 0.75),
+        "Of a case where it came and one where it did not, the first had the higher chance {ours} "
+        "of the time, and under the rule {rule}. Guessing gives 50%.",
+    ),
+}
+"""For each figure: its question and columns, the merit that is poor and good, and its finding."""
 
 
 @dataclass(frozen=True)
@@ -26,103 +49,42 @@ class Verdict:
     reasons: list[str]
 
 
-@dataclass(frozen=True)
-class _Kind:
-    question: str
-    columns: str
-    finding: str
-    merit: Callable[[float], float] = float
-    """Turns the figure into a number of at most 1, where higher is better."""
-    poor: float = 0.4
-    good: float = 0.7
-    unknown: str = "still_open"
-    """Marks the rows whose truth is partly estimated."""
-    doubt: str | None = None
-
-
 def verdicts(found: Backtest) -> list[Verdict]:
-    measured = figures(found)
-    judged = [_judge(kind, measured[key], found.model) for key, kind in _kinds(found, measured)]
-    why = "The model gives no chance of it, or it came for all of these cases or for none."
-    return judged + [
-        Verdict(f"Will {name} still occur?", f"chance_{name}", UNKNOWN, [why])
-        for name in found.outcomes
-        if f"auc_{name}" not in measured
-    ]
+    return [_judge(key, figure, found.model) for key, figure in figures(found).items()]
 
 
-def _kinds(found: Backtest, measured: dict[str, Figure]) -> Iterator[tuple[str, _Kind]]:
-    def average(column: str) -> float:
-        return found.model.select(mean(pl.col(column))).item()
+def _judge(key: str, figure: Figure, scored: pl.DataFrame) -> Verdict:
+    def average(values: pl.Expr) -> float:
+        return scored.select(mean(values)).item()
 
-    for key, figure in measured.items():
-        ours, theirs = figure.model, figure.baseline
-        match key:
-            case "accuracy":
-                finding = f"It was right {ours:.0%} of the time, and the rule {theirs:.0%}."
-                kind = _Kind("What happens next?", "next_activity", finding, unknown="waiting")
-            case "similarity":
-                finding = f"About {ours:.0%} of its steps matched, and {theirs:.0%} of the rule's."
-                kind = _Kind("Which way will the case go?", "continuation", finding)
-            case "next_time_error":
-                finding, merit = _error(figure, average("actual_next_days"))
-                kind = _Kind(
-                    "When is the next event?", "next_due", finding, merit, 0.2, 0.5, "waiting"
-                )
-            case "remaining_time_error":
-                finding, merit = _error(figure, average("actual_remaining_days"))
-                kind = _Kind("When will the case end?", "remaining_days", finding, merit, 0.2, 0.5)
-            case "coverage":
-                finding = (
-                    f"The range should hold 80% of the cases. It held {ours:.0%}, and the rule's "
-                    f"{theirs:.0%}."
-                )
-                question, columns = "How early or late may it end?", "remaining_days_low, _high"
-                kind = _Kind(question, columns, finding, lambda x: 1 - abs(x - 0.8), 0.8, 0.9)
-            case _:
-                name = key.removeprefix("auc_")
-                said, share = average(f"chance_{name}"), average(f"occurred_{name}")
-                finding = (
-                    f"Of a case where it came and one where it did not, the first had the higher "
-                    f"chance {ours:.0%} of the time, and under the rule {theirs:.0%}. "
-                    "Guessing gives 50%."
-                )
-                off = abs(said - share) > MISCALIBRATED
-                doubt = (
-                    f"Its chances averaged {said:.0%}, but it came for {share:.0%}."
-                    if off
-                    else None
-                )
-                question = f"Will {name} still occur?"
-                kind = _Kind(question, f"chance_{name}", finding, float, 0.6, 0.75, doubt=doubt)
-        yield key, kind
-
-
-def _error(figure: Figure, real: float) -> tuple[str, Callable[[float], float]]:
-    """An error as large as the real time itself has no merit: answering "now" gives that."""
-    finding = (
-        f"It was off by {duration(figure.model)} on average, and the rule by "
-        f"{duration(figure.baseline)}. The real time averaged {duration(real)}."
-    )
-    return finding, lambda error: 1 - error / max(real, 1e-9)
-
-
-def _judge(kind: _Kind, figure: Figure, scored: pl.DataFrame) -> Verdict:
-    merit, behind = kind.merit(figure.model), kind.merit(figure.baseline) - kind.merit(figure.model)
-    unknown = (
-        scored.with_columns(waiting=~pl.col("went_on")).select(mean(pl.col(kind.unknown))).item()
-    )
-    doubts = [kind.doubt] if kind.doubt else []
-    if behind > BEHIND:
-        doubts.append("The simple rule did better.")
-    if unknown > 0.5:
-        doubts.append(
-            f"For {unknown:.0%} of the cases the log ends too soon, so this is an estimate."
-        )
-    if figure.prefixes < FEWEST_FORECASTS:
-        advice, doubts = UNKNOWN, [f"Only {figure.prefixes} forecasts could be checked."]
-    elif merit < kind.poor or behind > FAR_BEHIND:
-        advice = DISTRUST
+    outcome = key.removeprefix("auc_") if key.startswith("auc_") else None
+    (question, columns, poor, good), finding = _KINDS["auc" if outcome else key]
+    pair, real, doubts = (figure.model, figure.baseline), 0.0, []
+    of_next_event = key in ("accuracy", "next_time_error")
+    # Merit is at most 1. An error as large as the real time has none, as "now" would give that.
+    if figure.unit == "days":
+        real = average(pl.col("actual_next_days" if of_next_event else "actual_remaining_days"))
+        merit, rules = (1 - error / max(real, 1e-9) for error in pair)
     else:
-        advice = TRUST if merit >= kind.good and not doubts else CARE
-    return Verdict(kind.question, kind.columns, advice, [kind.finding, *doubts])
+        merit, rules = (1 - abs(value - 0.8) if key == "coverage" else value for value in pair)
+    ours, rule = (duration(value) if figure.unit == "days" else f"{value:.0%}" for value in pair)
+
+    if merit < good:
+        doubts.append("That is too poor to act on." if merit < poor else "That is a rough guide.")
+    if rules - merit > BEHIND:
+        doubts.append("The simple rule did better.")
+    if (censored := average(~pl.col("went_on") if of_next_event else pl.col("still_open"))) > 0.5:
+        doubts.append(f"The log ends too soon for {censored:.0%} of them, so this is an estimate.")
+    if outcome:
+        said, came = (average(pl.col(f"{side}_{outcome}")) for side in ("chance", "occurred"))
+        if abs(said - came) > MISCALIBRATED:
+            doubts.append(f"Its chances averaged {said:.0%}, but it came for {came:.0%}.")
+
+    advice = DISTRUST if merit < poor or rules - merit > FAR_BEHIND else CARE if doubts else TRUST
+    if figure.prefixes < FEWEST_FORECASTS:
+        advice, doubts = UNKNOWN, [f"Too few forecasts could be checked: {figure.prefixes}."]
+    elif outcome and rarer_side(scored, outcome) < FEWEST_OUTCOMES:
+        advice, doubts = UNKNOWN, ["It came too seldom, or too nearly always, to check."]
+    reasons = [finding.format(ours=ours, rule=rule, real=duration(real)), *doubts]
+    question, columns = (text.format(outcome=outcome) for text in (question, columns))
+    return Verdict(question, columns, advice, reasons)
