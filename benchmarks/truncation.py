@@ -9,7 +9,6 @@ from unittest import mock
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import timed
 from casecast.features.selection import Attributes, select_attributes
 from casecast.forecast.forecaster import forecast
 from casecast.learners.base import TrainingData
@@ -32,7 +31,7 @@ def measure(fold: Fold, attributes: Attributes, lanes: int, seed: int) -> dict[s
     """The figures of all validation prefixes, each as of its own last event."""
     data = TrainingData(fold, Targets.every(fold.part("train"), []), attributes, Fitting(seed=seed))
     with mock.patch.object(packing, "LANES", lanes):
-        predictor, seconds = timed(NetworkPredictor.fit, data)
+        predictor = NetworkPredictor.fit(data)
     part, rows = data.validation, data.validation.scored
     with mock.patch("casecast.forecast.forecaster.continuations"):
         found = forecast(
@@ -44,7 +43,6 @@ def measure(fold: Fold, attributes: Attributes, lanes: int, seed: int) -> dict[s
         "accuracy": 100 * np.mean(found.next_activity.argmax(axis=1) == labels),
         "log loss": -np.log(found.next_activity[np.arange(len(rows)), labels]).mean(),
         "days off": errors[seen.finished[rows]].mean(),
-        "seconds": seconds,
     }
 
 

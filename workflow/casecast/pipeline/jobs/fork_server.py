@@ -22,7 +22,7 @@ from casecast.pipeline.jobs.job import Job, configure_libraries, quick_imports
 
 ADDRESS = "CASECAST_FORK_SERVER"
 # Importing these starts no thread and opens no device, so it is safe to fork. Not so with polars.
-_PRELOADED = ("casecast.settings", "casecast.files", "casecast.network.training", "scipy.sparse")
+_PRELOADED = ("casecast.settings", "casecast.files", "casecast.network.training", "scipy.stats")
 
 
 @contextmanager
