@@ -100,6 +100,7 @@ class Targets:
             return None
         last = self.codes(fold.events[ACTIVITY][rows])
         likelihoods = self.transitions(fold).survival(last, seen.wait[rows], len(self.classes))
+        likelihoods[:, self.end] = 0  # A running case goes on.
         known = likelihoods.any(axis=1)
         return rows[known], likelihoods[known].astype(np.float32)
 
