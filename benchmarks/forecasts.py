@@ -1,6 +1,6 @@
-"""The quality of forecasts on the temporal split, as means over its folds.
+"""The forecasts for open cases at two past dates, and what `fit` claimed for them on those days.
 
-CASECAST_LOGS=/data/logs python -m benchmarks.forecasts BPIC12 BPIC13 Helpdesk Sepsis
+CASECAST_LOGS=/data/logs python -m benchmarks.forecasts [BPIC12 Helpdesk ...]
 """
 
 import os
@@ -8,39 +8,40 @@ import sys
 from pathlib import Path
 
 import polars as pl
-import yaml
 
-from casecast.features.feature_sets import FeatureSet
-from casecast.features.selection import Attributes, select_attributes
-from casecast.forecast.fitting import fit_forecaster
-from casecast.forecast.quality import assess
-from casecast.logs.read import read_log
-from casecast.settings import Log, Study
-from casecast.snapshots.running import fit_end_rule, running_cases
-from casecast.snapshots.splits import Fold, split_cases
+import casecast
+from casecast.forecast.quality import FIGURES
+from casecast.logs.schema import TIME
 
-STUDY = Path(__file__).parent / "studies" / "six-logs.yaml"
+LOGS = {
+    "BPIC12": "BPI_Challenge_2012.xes.gz",
+    "BPIC13": "BPI_Challenge_2013_incidents.xes.gz",
+    "BPIC15_2": "BPIC15_2.xes.gz",
+    "Billing": "Hospital_Billing.csv.gz",
+    "Helpdesk": "Helpdesk.xes.gz",
+    "Payments": "BPIC20_RequestForPayment.xes.gz",
+    "Production": "Production.csv.gz",
+    "RoadTraffic": "Road_Traffic_Fines.xes.gz",
+    "Sepsis": "Sepsis.xes.gz",
+}
+SHARES = (0.45, 0.7)
+"""The dates are those by which these shares of a log's events had occurred."""
 
 
-def measure(log: Log, study: Study) -> pl.DataFrame:
-    events = read_log(Path(os.environ["CASECAST_LOGS"], log.path), log).events
-    attributes = Attributes.of(select_attributes(events, log, study.attribute_threshold))
-    running = running_cases(events, fit_end_rule(events, log.end_activities))
-    figures = []
-    for number in range(study.folds):
-        fold = Fold.of(events, split_cases(events, running, study, number))
-        forecaster = fit_forecaster(fold, attributes, FeatureSet.parse("Full"), log.outcomes, study)
-        figures += [figure.model_dump() for figure in assess(forecaster, fold, study.seed)]
-    return (
-        pl.DataFrame(figures)
-        .group_by("figure", maintain_order=True)
-        .agg(pl.mean("model", "baseline").round(4), pl.sum("prefixes"), folds=pl.len())
-    )
+def measure(path: Path) -> pl.DataFrame:
+    """For each figure, the mean over the dates of the claim, the model's and the rule's."""
+    events = casecast.read_log(path)
+    dates = [events[TIME].sort()[int(share * events.height)] for share in SHARES]
+    claims = pl.concat(casecast.fit(events.filter(pl.col(TIME) <= date)).quality for date in dates)
+    real = casecast.backtest(events, dates).group_by("figure").agg(pl.mean("model", "baseline"))
+    return real.join(claims.group_by("figure").agg(claimed=pl.mean("model")), on="figure")
 
 
 if __name__ == "__main__":
-    temporal = Study(**yaml.safe_load(STUDY.read_text()), split="temporal")
-    logs = {log.name: log for log in temporal.logs}
-    pl.Config(tbl_formatting="MARKDOWN", fmt_str_lengths=80, tbl_hide_column_data_types=True)
-    for name in sys.argv[1:] or logs:
-        print(name, measure(logs[name], temporal), sep="\n", flush=True)
+    print("log", *(f"{key}: model / rule (claimed)" for key in FIGURES), sep=" | ")
+    for log in sys.argv[1:] or LOGS:
+        found = measure(Path(os.environ["CASECAST_LOGS"], LOGS[log])).rows_by_key(
+            "figure", unique=True
+        )
+        cells = ("{:.3g} / {:.3g} ({:.3g})".format(*found[name]) for name, _ in FIGURES.values())
+        print(log, *cells, sep=" | ", flush=True)

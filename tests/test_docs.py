@@ -26,6 +26,7 @@ def examples(page):
     [
         ("README.md", ["model/model.json", "forecast.csv"]),
         ("docs/tutorial.md", ["forecast.csv", "in-june.parquet", "results/report.html"]),
+        ("docs/backtests.md", ["backtest/backtest.html"]),
     ],
 )
 def test_the_examples_run(page, products, tmp_path):

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import casecast
 from casecast.forecast.backtest import backtest
 from casecast.forecast.fitting import Fitter
-from casecast.forecast.quality import unwatched
+from casecast.forecast.quality import no_progress
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.logs.simulate import LAST_ACTIVITY
@@ -23,7 +23,7 @@ ACCURACY, ERROR = "Next activity: accuracy", "Remaining time: mean absolute erro
 
 def run(events, *dates, **settings):
     log = read_log(events)
-    return backtest(log, Fitter.of(log, Fitting(**settings)), dates, unwatched)
+    return backtest(log, Fitter.of(log, Fitting(**settings)), dates, no_progress)
 
 
 def figures(table, column="model"):

@@ -46,6 +46,14 @@ def test_a_model_in_format_1_still_opens_and_forecasts_as_it_did(name, as_of, tm
     )
 
 
+@pytest.mark.parametrize("learner", ["network", "boosting", "ngram", "rule"])
+def test_a_model_in_format_2_forecasts_as_it_did(learner):
+    folder = FORMAT_1.with_name("format-2")
+    forecast = casecast.load(folder / learner).predict(FORMAT_1 / "cases.csv")
+    expected = pl.read_parquet(folder / f"{learner}.parquet").drop("next_due")
+    assert_frame_equal(forecast[expected.columns], expected, rel_tol=1e-3)
+
+
 def test_a_model_in_format_1_keeps_its_figures_and_says_what_they_describe():
     model = casecast.load(FORMAT_1 / "Full")
     stored = json.loads((FORMAT_1 / "Full" / "model.json").read_text())

@@ -3,10 +3,12 @@
 import hashlib
 import http.server
 import json
+import re
 import subprocess
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -56,6 +58,25 @@ def test_the_model_is_the_one_that_fit_gives(finished):
     assert_frame_equal(saved.quality, fitted.quality, rel_tol=1e-3)
     forecasts = (model.predict(finished.log_file) for model in (saved, fitted))
     assert_frame_equal(*(forecast.select(cs.float()) for forecast in forecasts), rel_tol=1e-3)
+
+
+def test_the_manuals_learner_needs_only_its_own_file(fresh, checkout, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    code = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[-1]
+    (checkout / "workflow" / "casecast" / "learners" / "commonest.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(checkout / "workflow"))
+    fresh.settings |= {"features": ["None"], "baselines": ["commonest"]}
+    fresh.run()
+    runs = table(fresh.results / "runs.csv").filter(model="commonest")
+    assert runs["accuracy"].item() == pytest.approx(0.4, abs=0.03)
+
+    program = f"""
+import casecast
+casecast.fit({fresh.log_file.name!r}, case={fresh.log["case"]!r}, learner="commonest").save("m")
+print(*casecast.load("m").predict({fresh.log_file.name!r})["next_activity"].unique())
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=fresh.path, text=True)
+    assert said == "Check\n"
 
 
 def test_provenance_records_settings_versions_device_and_checksums(finished):

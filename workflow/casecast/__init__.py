@@ -69,7 +69,7 @@ def backtest(
     """
     from casecast.forecast import backtest as past
     from casecast.forecast.fitting import Fitter
-    from casecast.forecast.quality import scores_by_date, unwatched
+    from casecast.forecast.quality import no_progress, scores_by_date
     from casecast.logs import read
     from casecast.settings import Fitting, parse
 
@@ -77,7 +77,7 @@ def backtest(
     found = read.read_log(log, fitting)
     several = isinstance(as_of, Iterable) and not isinstance(as_of, str)
     dates: Any = list(as_of) if several else [as_of] if as_of else []  # type: ignore[arg-type]
-    return scores_by_date(past.backtest(found, Fitter.of(found, fitting), dates, unwatched))
+    return scores_by_date(past.backtest(found, Fitter.of(found, fitting), dates, no_progress))
 
 
 def load(folder: str | PathLike[str]) -> Model:

@@ -21,6 +21,9 @@ from casecast.snapshots.splits import Fold, split_snapshot
 from casecast.snapshots.targets import Targets
 from casecast.vocabulary import Vocabulary
 
+NOTABLE = 0.01
+"""Delayed entry costs most logs a few steps. Past this share of them, the user is told."""
+
 
 class Fitter:
     """All that is settled about a log before a learner is chosen."""
@@ -72,7 +75,8 @@ class Fitter:
 
     def _notes(self, train: Fold, features: str) -> Iterator[str]:
         late = self._fold.prefixes.drop_nulls("entry")
-        if unused := late.filter(~pl.col("scored"), pl.col("next").is_not_null()).height:
+        unused = late.filter(~pl.col("scored"), pl.col("next").is_not_null()).height
+        if unused > NOTABLE * self._fold.prefixes.height:
             cases, first_end = counted(late["case"].n_unique(), "case"), late["entry"][0]
             yield (
                 f"{cases} began long before the first case ended, on {first_end:%Y-%m-%d}. An "

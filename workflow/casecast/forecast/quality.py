@@ -26,11 +26,11 @@ FIGURES = {
 BASELINE_NAME = "rule by last activity"
 
 
-def unwatched(stage: str, share: float) -> None:
+def no_progress(stage: str, share: float) -> None:
     pass
 
 
-def fit_with_quality(log: EventLog, settings: Fitting, progress: Progress = unwatched) -> Model:
+def fit_with_quality(log: EventLog, settings: Fitting, progress: Progress = no_progress) -> Model:
     """What `casecast fit` does. The workflow runs its two halves as two jobs."""
     whole = Fitter.of(log, settings)
     quality = measure_quality(log, whole, progress)
@@ -38,7 +38,7 @@ def fit_with_quality(log: EventLog, settings: Fitting, progress: Progress = unwa
     return model.with_quality(quality)
 
 
-def measure_quality(log: EventLog, whole: Fitter, progress: Progress = unwatched) -> Quality:
+def measure_quality(log: EventLog, whole: Fitter, progress: Progress = no_progress) -> Quality:
     with suppress(TooFewCasesError):
         if log.events[TIME].count() and (found := backtest(log, whole, [], progress)).model.height:
             return summarise(found)
