@@ -1,11 +1,11 @@
 """An edit reruns all that it affects and nothing else."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
-import polars as pl
 import pytest
 from outcome import differences
 
@@ -193,20 +193,12 @@ def test_a_series_of_edits_ends_where_a_fresh_run_does(finished, fresh):
 
 def test_no_event_after_a_temporal_folds_date_changes_its_fitted_files(fresh):
     fresh.settings |= {"split": "temporal", "features": ["Guided3", "Full"], "baselines": []}
+    # The last third of the cases is tested, and the first of those starts early on 1 March.
+    log = fresh.log_file.read_text("utf-8")
+    changed = re.sub(r",\w+,2024-(?!0[12]|03-01 0)..-..( .*),.", r",Appeal,2024-04-01\1,q", log)
     fold, found = fresh.log_results / "fold-0", []
-    for later_events in ("as they were", "changed"):
-        if later_events == "changed":
-            # The last third of the cases is tested, and the first of those starts on 1 March.
-            log = pl.read_csv(fresh.log_file.read_bytes())
-            later, verdict = pl.col("timestamp") >= "2024-03-01 12", log.columns[-1]
-            log = log.with_columns(
-                pl.when(later).then(pl.lit("Appeal")).otherwise("activity").alias("activity"),
-                pl.when(later).then(pl.lit("q")).otherwise(verdict).alias(verdict),
-                pl.when(later)
-                .then(pl.col("timestamp").str.replace("-0[345]-..", "-06-01"))
-                .otherwise("timestamp"),
-            )
-            fresh.log_file.write_text(log.write_csv(), "utf-8")
+    for version in (log, changed):
+        fresh.log_file.write_text(version, "utf-8")
         fresh.run("--until", "train_model")
         patterns = "attributes.parquet", "clusters/*.safetensors", "*/encoder.json", "*/network.*"
         paths = [
