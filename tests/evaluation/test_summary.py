@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from casecast.evaluation.significance import significance
-from casecast.evaluation.summary import best_on_validation, recommend, summarise
+from casecast.evaluation.summary import recommend, summarise
 
 OTHER_FIGURES = ("top3_accuracy", "macro_f1", "log_loss", "calibration_error", "seen_share")
 
@@ -45,7 +45,8 @@ def test_the_network_to_use_is_picked_on_validation_cases_and_is_no_baseline():
         fits("Clust20", [0.5], [0.7]),
         fits("Full", [0.9], [0.9], model="boosting"),
     ]
-    assert best_on_validation(pl.concat(runs)) == recommend(pl.concat(runs)) == "Clust20"
+    best = summarise(pl.concat(runs)).filter("best_on_validation")["features"].item()
+    assert best == recommend(pl.concat(runs)) == "Clust20"
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import casecast
-from casecast.forecast.backtest import backtest
+from casecast.forecast.backtest import Backtester
 from casecast.forecast.fitting import Fitter
-from casecast.forecast.quality import no_progress
+from casecast.forecast.quality import summarise
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.logs.simulate import LAST_ACTIVITY
@@ -22,8 +22,7 @@ ACCURACY, ERROR = "Next activity: accuracy", "Remaining time: mean absolute erro
 
 
 def run(events, *dates, **settings):
-    log = read_log(events)
-    return backtest(log, Fitter.of(log, Fitting(**settings)), dates, no_progress)
+    return Backtester(Fitter.of(read_log(events), Fitting(**settings))).at(dates)
 
 
 def figures(table, column="model"):
@@ -79,7 +78,7 @@ def test_the_whole_export_may_veto_a_column_and_adds_none(claims):
     )
     whole, cut = Fitter.of(log, Fitting(**settings)), log.events.remove(later)
     alone, vetoed = (
-        Fitter(cut, log.layout, whole.settings, a).attributes for a in (None, whole.attributes)
+        Fitter(read_log(cut), whole.settings, a).attributes for a in (None, whole.attributes)
     )
     assert "early_leak" in whole.attributes.usable
     assert "late_leak" in alone.usable
@@ -194,6 +193,10 @@ def test_dates_on_both_sides_of_a_change_of_the_clocks_share_one_table(claims):
     events = claims.with_columns((3600 * (1 + summer)).cast(pl.Int32).alias(OFFSET))
     scores = casecast.backtest(events, ["2024-06-01 08:00", "2024-03-01 08:00"], learner="rule")
     assert scores["as_of"].unique().sort().dt.convert_time_zone("UTC").dt.hour().to_list() == [7, 6]
+    assert (
+        "on 2024-03-01 and 2024-06-01,"
+        in summarise(run(events, "2024-03-01 23:30", "2024-06-01", learner="rule")).cases
+    )
 
 
 def test_settings_may_name_activities_that_had_not_yet_occurred():
@@ -207,8 +210,8 @@ def test_settings_may_name_activities_that_had_not_yet_occurred():
 @pytest.mark.parametrize(
     ("as_of", "message"),
     [
-        ("2030-01-01", "no event after"),
-        ("last-event", "no event after"),
+        ("2030-01-01", "before the log's last event"),
+        ("last-event", "before the log's last event"),
         ("1999-01-01", "No case"),
         ("2024-01-01 12:00", "too few cases"),
         ("spring", "as_of"),
@@ -237,9 +240,50 @@ def test_a_log_too_small_to_test_still_gets_a_model():
     assert "too few cases" in model.manifest.quality.cases
 
 
-def test_fit_says_when_old_cases_enter_late():
-    old = [[("Open", day), ("Work", day + 1), ("Close", 100)] for day in range(3)]
-    new = [[("Open", day), ("Work", day + 1), ("Close", day + 2)] for day in range(99, 140)]
-    (note,) = casecast.fit(log_of(old + new), learner="rule", end_activities="Close").manifest.notes
-    assert "3 cases began long before the first case ended, on 2024-04-10" in note
-    assert casecast.fit(log_of(new), learner="rule", end_activities="Close").manifest.notes == []
+def opened_daily(days, seed=0):
+    """Ten cases a day, which take about 20 days."""
+    random = np.random.default_rng(seed)
+    starts = np.arange(0, days, 0.1)
+    times = np.cumsum([starts, *random.exponential(10, (2, len(starts)))], axis=0)
+    return [list(zip(("Open", "Work", "Close"), case, strict=True)) for case in times.T]
+
+
+@pytest.mark.parametrize("strays", [0, 1, 5])
+def test_an_export_of_the_cases_open_since_a_day_gives_the_whole_logs_model_and_says_so(strays):
+    cases, settings = opened_daily(240), {"learner": "rule", "end_activities": "Close"}
+    export = cases[:strays] + [case for case in cases if case[-1][1] > 200]
+    whole, filtered = (casecast.fit(until(log_of(c), 240), **settings) for c in (cases, export))
+    assert whole.manifest.notes == []
+    assert "Hardly any case ended before 2024-07-19" in filtered.manifest.notes[0]
+    fresh = log_of([[("Open", 240)]])
+    days = [model.predict(fresh)["remaining_days"].item() for model in (whole, filtered)]
+    assert days[1] == pytest.approx(days[0], rel=0.15)
+    assert figures(filtered.quality)[ERROR] == pytest.approx(figures(whole.quality)[ERROR], rel=0.3)
+
+
+def test_cases_without_times_change_no_figure():
+    timed = until(log_of(opened_daily(60)), 60)
+    untimed = timed[:300].with_columns(
+        pl.col(CASE) + "x", pl.lit(None, timed[TIME].dtype).alias(TIME)
+    )
+    scores = (
+        casecast.backtest(log, learner="rule", end_activities="Close")
+        for log in (timed, pl.concat([timed, untimed]))
+    )
+    assert_frame_equal(*scores, rel_tol=0.01)
+
+
+def test_the_names_of_activities_change_no_figure(claims):
+    renamed = claims.with_columns(pl.col(ACTIVITY).str.replace(" ", " > "))
+    assert_frame_equal(*(casecast.backtest(log, learner="rule") for log in (claims, renamed)))
+
+
+def test_fit_says_which_cases_are_estimated_and_which_are_left_out():
+    done = [[("Open", day), ("Close", day + 0.5)] for day in range(40)]
+    others = [[("Open", 10.2)], [("Open", 1), ("Close", 2), ("Open", 38), ("Close", 38.1)]]
+    found = run(
+        log_of(done + others), START + timedelta(20.2), learner="rule", end_activities="Close"
+    )
+    said = summarise(found).cases
+    assert "rest on 1 forecast for cases that then went on. Another 1 are" in said
+    assert "leave out 1 forecast that took a case as finished" in said

@@ -63,7 +63,7 @@ def test_the_rule_counts_the_steps_that_took_at_least_as_long_as_the_case_has_wa
     start, steps = datetime(2024, 1, 1, tzinfo=UTC), [("Pay", 1)] * 6 + [("Pay", 9), ("Remind", 20)]
     rows = [
         (str(case), activity, start + timedelta(days))
-        for case, step in enumerate(steps * 2)
+        for case, step in enumerate(steps * 200)
         for activity, days in [("Bill", 0), step]
     ]
     events = pl.DataFrame(rows, [CASE, ACTIVITY, TIME], orient="row")
@@ -72,6 +72,12 @@ def test_the_rule_counts_the_steps_that_took_at_least_as_long_as_the_case_has_wa
     found = rule.predict(events, np.zeros(3, int), np.array([0, 5, 10]) * 86_400.0).next_activity
     expected = [[0, 7 / 8, 1 / 8, 0], [0, 1 / 2, 1 / 2, 0], [0, 0, 1, 0]]
     np.testing.assert_allclose(found, expected, atol=0.03)
+
+
+def test_the_rules_continuation_leaves_a_loop_after_the_usual_number_of_steps():
+    events = log_of(["abbbz", "abbbz", "abbbbbz"] * 20).drop(TIME, OFFSET)
+    found = casecast.fit(events, learner="rule").predict(events[:1])
+    assert found["continuation"].item() == f"b > b > z > {END}"
 
 
 @pytest.mark.parametrize("learner", ["ngram", "boosting"])

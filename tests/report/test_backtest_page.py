@@ -68,7 +68,7 @@ def test_the_command_writes_the_scores_of_the_python_call(log, folder):
 def test_the_page_trusts_what_can_be_known_and_not_a_coin(folder, visit):
     page = visit(folder / "backtest.html")
     found = advice(page)
-    assert found["next_activity"] == found["remaining_days"] == "Trust it"
+    assert found["running"] == found["next_activity"] == found["remaining_days"] == "Trust it"
     assert found[f"chance_{SUE}"] == "Do not trust it"
     assert page.locator("#time figure svg").count() == 5
     assert page.locator("#calibration figure svg").count() == 3
@@ -86,8 +86,10 @@ def test_a_few_forecasts_earn_no_verdict(log, tmp_path, visit):
     assert set(advice(visit(tmp_path / "backtest.html")).values()) == {"Cannot tell"}
 
 
-def test_the_results_never_replace_the_log(log, tmp_path):
-    (tmp_path / "scores.csv").write_bytes(log.read_bytes())
-    done = command(tmp_path / "scores.csv", "-o", tmp_path)
-    assert (done.returncode, done.stderr[:35]) == (1, "Error: The results would replace th")
-    assert (tmp_path / "scores.csv").read_bytes() == log.read_bytes()
+def test_a_backtest_replaces_an_earlier_one_and_nothing_else(log, tmp_path):
+    (tmp_path / "scores.csv").write_text("mine")
+    done = command(log, "-o", tmp_path, "--learner", "rule")
+    assert (done.returncode, done.stderr[:32]) == (1, "Error: The results would replace")
+    assert (tmp_path / "scores.csv").read_text() == "mine"
+    again = [command(log, "-o", tmp_path / "new", "--learner", "rule") for _ in range(2)]
+    assert [done.returncode for done in again] == [0, 0]

@@ -67,17 +67,16 @@ def backtest(
     as it stood then. `settings` are those of `fit`. The result has a row for each date and figure,
     with the columns of `Model.quality`.
     """
-    from casecast.forecast import backtest as past
+    from casecast.forecast.backtest import Backtester
     from casecast.forecast.fitting import Fitter
-    from casecast.forecast.quality import no_progress, scores_by_date
+    from casecast.forecast.quality import scores_by_date
     from casecast.logs import read
     from casecast.settings import Fitting, parse
 
     fitting = parse(Fitting, settings)
-    found = read.read_log(log, fitting)
     several = isinstance(as_of, Iterable) and not isinstance(as_of, str)
-    dates: Any = list(as_of) if several else [as_of] if as_of else []  # type: ignore[arg-type]
-    return scores_by_date(past.backtest(found, Fitter.of(found, fitting), dates, no_progress))
+    dates: Any = list(as_of) if several else [] if as_of is None else [as_of]  # type: ignore[arg-type]
+    return scores_by_date(Backtester(Fitter.of(read.read_log(log, fitting), fitting)).at(dates))
 
 
 def load(folder: str | PathLike[str]) -> Model:

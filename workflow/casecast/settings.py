@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -66,7 +67,7 @@ class LogOptions(Reading, Selection):
 
     end_activities: Names | None = None
     """A case that holds none of these is still running. Inferred when left out."""
-    outcomes: Names = []
+    outcomes: Annotated[Names, AfterValidator(lambda names: list(dict.fromkeys(names)))] = []
     """Activities for which to forecast whether they still occur."""
 
 
@@ -172,5 +173,14 @@ def parse(kind: type[S], values: dict[str, Any]) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = (f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
+        unknown = f"no such setting for this call, which takes {', '.join(kind.model_fields)}"
+        faults = (
+            f"`{'.'.join(map(str, fault['loc']))}`: "
+            + (
+                unknown
+                if (fault["type"], len(fault["loc"])) == ("extra_forbidden", 1)
+                else fault["msg"]
+            )
+            for fault in error.errors()
+        )
         raise CasecastError("Wrong setting " + "; ".join(faults)) from None

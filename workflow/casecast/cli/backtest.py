@@ -34,7 +34,7 @@ def backtest(
 
     from casecast.cli.display import progress_bars, show_notes, show_quality
     from casecast.files import check_folder
-    from casecast.forecast import backtest as past
+    from casecast.forecast.backtest import Backtester
     from casecast.forecast.fitting import Fitter
     from casecast.forecast.output import write_table
     from casecast.forecast.quality import scores_by_date, summarise
@@ -45,18 +45,20 @@ def backtest(
     fitting = parse(Fitting, settings)
     check_folder(output)
     scores, forecasts, page = paths = [output / name for name in _FILES]
-    if log.exists() and any(path.exists() and path.samefile(log) for path in paths):
-        raise CasecastError(f"The results would replace the log {log}. Give another --output.")
+    earlier = page.is_file() and b"casecast backtest" in page.read_bytes()
+    for path in paths:
+        if path.exists() and (not earlier or (log.exists() and path.samefile(log))):
+            raise CasecastError(f"The results would replace {path}. Give another --output.")
     with progress_bars() as progress:
         progress("Reading the log", 0)
         event_log = read_log(log, fitting)
-        found = past.backtest(event_log, Fitter.of(event_log, fitting), as_of or [], progress)
+        found = Backtester(Fitter.of(event_log, fitting), progress).at(as_of or [])
 
         from casecast.report.backtest import write_page  # Matplotlib, once there is a result.
 
+        write_page(found, log.name, event_log.notes, page)
         write_table(scores_by_date(found), scores)
         write_table(found.forecasts, forecasts)
-        write_page(found, log.name, event_log.notes, page)
     show_notes(event_log.notes)
     show_quality(summarise(found))
     print(f"Open {page} to see which forecasts to trust.")

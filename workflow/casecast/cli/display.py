@@ -47,7 +47,10 @@ def show_model(model: "Model") -> None:
     print(
         f"Learned from {counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running."
     )
-    print(fill(f"Attributes: {attributes}. `casecast inspect` says why.", _WIDTH))
+    why = "`casecast inspect` says why."
+    if manifest.features == "None":
+        why = "This kind of model uses none."
+    print(fill(f"Attributes: {attributes}. {why}", _WIDTH))
     show_quality(manifest.quality)
 
 

@@ -34,7 +34,7 @@ def run_study(words: list[str], configfile: Path | None, log_options: dict[str, 
     if args.directory:
         Path(args.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(args.directory)
-    args.directory, args.config, args.configfile = None, None, [_snapshot(settings)]
+    args.directory, args.config, args.configfile = None, None, [_settings_file(settings)]
     if args.dryrun:
         if not args_to_api(args, parser):
             raise CasecastError("The dry run failed.")
@@ -65,7 +65,7 @@ def _execute(args: Namespace, parser: ArgumentParser) -> bool:
     return watcher.started
 
 
-def _snapshot(settings: dict[str, Any]) -> Path:
+def _settings_file(settings: dict[str, Any]) -> Path:
     """A file for Snakemake, which on a cluster reads the settings again in every job."""
     digest = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
     path = Path(".snakemake", "studies", f"{digest}.json")

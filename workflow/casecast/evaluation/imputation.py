@@ -34,6 +34,12 @@ class Imputer:
         self._censored = self._last == np.arange(events.height)
         self._wait = np.where(self._censored, self._now, np.roll(self._time, -1)) - self._time
         self._activity = events[ACTIVITY].rank("dense").to_numpy()
+        if snapshot.as_of:
+            # Waits without times, or from before a delayed entry, are set apart as activity 0.
+            unfit = np.isnan(self._time) | (
+                (self._time < seconds(snapshot.entries)) & ~self._censored
+            )
+            self._activity = self._activity * ~unfit
 
         # Each activity's waits in rising order, and their cumulative hazard (Nelson-Aalen).
         self._order = np.lexsort((self._censored, self._wait, self._activity))
@@ -44,8 +50,9 @@ class Imputer:
         damping = TAIL_DAMPING * np.bincount(activity, censored)[activity]
         self._hazard = np.cumsum(~censored / (at_risk + damping))
 
-    def futures(self, cases: pl.Series, random: np.random.Generator) -> pl.DataFrame:
+    def futures(self, cases: pl.Series, seed: int) -> pl.DataFrame:
         """A row for each draw: its `steps`, the times of their first and last, and its `weight`."""
+        random = np.random.default_rng(seed)
         rows = self._lasts[self._events[CASE][self._lasts].is_in(cases.implode()).to_numpy()]
         draws = int(np.clip(DRAWS // max(len(rows), 1), 1, MOST_DRAWS_OF_A_CASE))
         rows = rows.repeat(draws)
@@ -80,16 +87,21 @@ class Imputer:
         return joined.drop("draw").with_columns(weight=1 / draws)
 
     def _draw(self, rows: Rows, random: np.random.Generator) -> tuple[np.ndarray, Rows, Seconds]:
-        """After each last event: whether its case goes on, a donor or -1, and the whole wait."""
+        """After each last event: whether its case goes on, a donor or -1, and the whole wait.
+
+        A wait ends once its cumulative hazard has grown by an exponential amount, `more`. The donor
+        is the completed wait at which that happens. If `more` exceeds the hazard that is `left`,
+        the case never goes on, so for a running case it is drawn from below that.
+        """
         place, running = self._place[rows], self._running[rows]
         so_far = self._hazard[place]
         left = self._hazard[self._end[place] - 1] - so_far
         more = -np.log1p(-random.random(len(rows)) * np.where(running, -np.expm1(-left), 1))
-        # A case that has outwaited every donor takes the steps of the slowest, later still.
-        outwaited = left == 0
+        # A case that has waited longer than any donor takes the slowest one's steps, later still.
+        beyond_all = left == 0
         found = np.searchsorted(self._hazard, so_far + np.minimum(more, left))
         donors = self._order[np.minimum(found, self._end[place] - 1)]
         longer = self._wait[rows] * (1 + random.exponential(0.5, len(rows)))
         usable = (self._activity[donors] == self._activity[rows]) & ~self._censored[donors]
-        waits = np.where(outwaited, longer, self._wait[donors])
+        waits = np.where(beyond_all, longer, self._wait[donors])
         return running | (more < left), np.where(usable, donors, -1), waits

@@ -38,7 +38,9 @@ def score(forecasts: pl.DataFrame) -> dict[str, float]:
         means["similarity"] = pl.lit(pl.Series(similar))
     figures = {name: table.select(mean(values)).item() for name, values in means.items()}
     figures |= {"macro_f1": _macro_f1(table), "calibration_error": _calibration_error(table)}
-    for outcome in (name[9:] for name in table.columns if name.startswith("occurred_")):
+    for outcome in (
+        name.removeprefix("occurred_") for name in table.columns if name.startswith("occurred_")
+    ):
         occurred = table[f"occurred_{outcome}"]
         if f"chance_{outcome}" in table and round(rarer_side(table, outcome)):
             chances = table[f"chance_{outcome}"]

@@ -42,11 +42,6 @@ def summarise(runs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def best_on_validation(runs: pl.DataFrame) -> str:
-    """The feature set whose networks did best on the validation cases of one log."""
-    return summarise(runs).filter("best_on_validation")["features"].item()
-
-
 def recommend(runs: pl.DataFrame) -> str:
     """One log's best feature set, or a far narrower one that is as good and not much slower.
 
@@ -54,7 +49,7 @@ def recommend(runs: pl.DataFrame) -> str:
     over folds (Breiman's one-standard-error rule). Test cases play no part.
     """
     networks = runs.filter(IS_NETWORK)
-    best = networks.filter(features=best_on_validation(runs))
+    best = networks.filter(features=summarise(runs).filter("best_on_validation")["features"].item())
     shortfall = pl.col("validation_accuracy_best") - pl.col("validation_accuracy")
     return (
         networks.join(best, on="fold", suffix="_best", maintain_order="left")

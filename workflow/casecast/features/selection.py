@@ -128,8 +128,9 @@ def _by_frequency(column: pl.Series, values: int, top_share: float, threshold: f
         return _Verdict("A time, so not in the paper's feature sets.", usable=True)
     if values == 1:
         return _Verdict("Has one value or none, so only Guided and Full use it.", usable=True)
-    share = f"Its commonest value is on {top_share:.1%} of events"
+    share = f"its commonest value is on {top_share:.1%} of events"
     if top_share > threshold:
-        return _Verdict(f"{share}, above {threshold * 100:g}%.", selected=True, usable=True)
-    reason = f"{share}, not above {threshold * 100:g}%, so only Guided and Full use it."
-    return _Verdict(reason, usable=True)
+        reason = f"Shows no leak. The paper's feature sets use it too, as {share}"
+        return _Verdict(f"{reason}, above {threshold * 100:g}%.", selected=True, usable=True)
+    reason = f"Shows no leak. Only Guided and Full use it, as {share}"
+    return _Verdict(f"{reason}, not above {threshold * 100:g}%.", usable=True)

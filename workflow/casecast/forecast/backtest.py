@@ -1,4 +1,4 @@
-"""Standing at past dates: fit to that day's export, forecast its cases, and see what happened."""
+"""Going back to past dates: fit to that day's export, forecast its cases, and see what happened."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,15 +12,16 @@ from casecast.errors import CasecastError
 from casecast.evaluation.actuals import actual_columns, completed, what_happened
 from casecast.evaluation.imputation import Imputer
 from casecast.forecast.fitting import Fitter
-from casecast.forecast.table import THEN
+from casecast.forecast.table import as_text
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import CASE, END, TIME
+from casecast.settings import Fitting
 from casecast.snapshots.as_of import LAST_EVENT, find_as_of
 from casecast.snapshots.prefixes import DAY, last_rows, prefix_lengths
-from casecast.snapshots.splits import TooFewCasesError
+from casecast.snapshots.splits import TooLittleDataError
 
-SHARES = (0.5, 0.65, 0.8)
-"""By default, the dates are those by which these shares of the log's events had occurred."""
+DEFAULT_DATES = (0.5, 0.65, 0.8)
+"""As the shares of the log's events that had occurred by then."""
 BASELINE = "rule"
 
 Progress = Callable[[str, float], None]
@@ -29,138 +30,132 @@ Progress = Callable[[str, float], None]
 
 @dataclass(frozen=True)
 class Backtest:
+    settings: Fitting
+    dates: list[datetime]
+    """Each with the log's offset at that time."""
     forecasts: pl.DataFrame
     """The forecast's columns for each date and case, and what happened."""
     model: pl.DataFrame
     """For the scorer: the cases that were forecast as running and went on, or may yet."""
     baseline: pl.DataFrame
     """The same rows, as the rule by last activity forecast them."""
-    outcomes: list[str]
 
 
-def backtest(
-    log: EventLog, whole: Fitter, as_of: Sequence[datetime | str], progress: Progress
-) -> Backtest:
-    """Without `as_of`, the dates are chosen. `whole` was made from `log`."""
-    times = log.events[TIME]
-    if not times.count():
-        raise CasecastError("A backtest needs times, and the log has none. Name them with `time`.")
-    trials, dates = _Trials(log, whole), sorted({_date(log, given) for given in as_of})
-    for date in dates or _default_dates(times):
-        known = (times <= date).fill_null(False)
-        try:
-            trials.add(known, known, date, partial(progress, f"Backtest at {date:%Y-%m-%d}"))
-        except TooFewCasesError:
-            if dates:
-                raise CasecastError(
-                    f"By {date:%Y-%m-%d %H:%M} UTC the log has too few cases to learn from. Give a "
-                    "later `as_of` (--as-of)."
-                ) from None
-    return trials.result()
+class Backtester:
+    def __init__(self, fitter: Fitter, progress: Progress = lambda stage, share: None) -> None:
+        """`fitter` is that of the whole log."""
+        self._fitter, self._log, self._progress = fitter, fitter.log, progress
+        self._imputer = Imputer(fitter.snapshot)
 
+    def at(self, as_of: Sequence[datetime | str] = ()) -> Backtest:
+        """Without `as_of`, the dates are chosen."""
+        times, tables = self._log.events[TIME], []
+        if not times.count():
+            raise TooLittleDataError(
+                "A backtest needs times, and the log has none. Name their column (`time`, --time)."
+            )
+        chosen = {_date(self._log, given): given for given in as_of}
+        for date in sorted(chosen) or self._default_dates():
+            known = (times <= date).fill_null(False)
+            try:
+                tables.append(self._test(known, known, date, f"Backtest at {date:%Y-%m-%d}"))
+            except TooLittleDataError:
+                if chosen:
+                    raise CasecastError(
+                        f"By {chosen[date]} the log has too few cases to learn from. Give a later "
+                        "`as_of` (--as-of)."
+                    ) from None
+        if not tables:
+            raise TooLittleDataError("The log has too little history for a backtest.")
+        return self._joined(tables)
 
-def hold_out(log: EventLog, whole: Fitter, progress: Progress) -> Backtest:
-    """For a log without past dates: a random third of the cases, each cut at a random event."""
-    random, lengths = np.random.default_rng(whole.settings.seed), prefix_lengths(log.events)
-    sizes = lengths[last_rows(log.events)]
-    held_out = (random.permutation(len(sizes)) % 3 == 0).repeat(sizes)
-    known = held_out & (lengths <= random.integers(1, np.maximum(sizes, 2)).repeat(sizes))
-    trials = _Trials(log, whole)
-    trials.add(pl.Series(~held_out), pl.Series(known), LAST_EVENT, partial(progress, "Testing"))
-    return trials.result()
+    def hold_out(self) -> Backtest:
+        """For a log without past dates: a random third of the cases, each cut at a random event."""
+        random, events = np.random.default_rng(self._fitter.settings.seed), self._log.events
+        sizes = (lengths := prefix_lengths(events))[last_rows(events)]
+        held_out = (random.permutation(len(sizes)) % 3 == 0).repeat(sizes)
+        known = held_out & (lengths <= random.integers(1, np.maximum(sizes, 2)).repeat(sizes))
+        if held_out.all():
+            raise TooLittleDataError("The log has one case.")
+        masks = pl.Series(~held_out), pl.Series(known)
+        return self._joined([self._test(*masks, LAST_EVENT, "Testing on held-out cases")])
 
+    def _default_dates(self) -> list[datetime]:
+        """Before a delayed entry the log shows only survivors, so only later events count."""
+        times, entry = (
+            self._log.events[TIME].drop_nulls().sort(),
+            self._fitter.snapshot.entries.max(),
+        )
+        times = times.filter(times >= entry) if entry else times
+        return sorted({times[int(share * len(times))] for share in DEFAULT_DATES} - {times[-1]})
 
-def _default_dates(times: pl.Series) -> list[datetime]:
-    times = times.drop_nulls().sort()
-    return sorted({times[int(share * len(times))] for share in SHARES} - {times[-1]})
+    def _test(
+        self, learned: pl.Series, known: pl.Series, as_of: datetime | str, stage: str
+    ) -> tuple[pl.DataFrame, ...]:
+        """Fit to the `learned` events and forecast the `known`. Returns `Backtest`'s tables."""
+        self._progress(stage, 0)
+        log, settings = self._log, self._fitter.settings
+        past = Fitter(
+            replace(log, events=log.events.filter(learned)), settings, self._fitter.attributes
+        )
+        export = replace(log, events=log.events.filter(known))
+        ours = past.fit(settings.learner, partial(self._progress, stage)).table(export, as_of)
+        happened = what_happened(self._fitter.snapshot, known)
+        cases = (ours if as_of == LAST_EVENT else ours.filter("running"))["case"]
+        futures = completed(happened, self._imputer.futures(cases, settings.seed))
+        # The rule is needed only for the scored cases. One more keeps its log from being empty.
+        scored = export.events.filter(pl.col(CASE).is_in([*cases, ours["case"][0]]))
+        theirs = past.fit(BASELINE).table(replace(log, events=scored), as_of)
+        for_scorer = (_for_scorer(table, futures, settings.outcomes) for table in (ours, theirs))
+        return _for_users(ours, happened, settings.outcomes), *for_scorer
+
+    def _joined(self, tables: list[tuple[pl.DataFrame, ...]]) -> Backtest:
+        # Dates on both sides of a change of the clocks have two offsets, and a column has one.
+        as_of = [forecast["as_of"] for forecast, *_ in tables]
+        in_zone = pl.selectors.datetime().dt.convert_time_zone(as_of[-1].dtype.time_zone)  # type: ignore[attr-defined]
+        forecasts, model, baseline = (
+            pl.concat((table.with_columns(in_zone) for table in alike), how="diagonal")
+            for alike in zip(*tables, strict=True)
+        )
+        return Backtest(
+            self._fitter.settings, [times[0] for times in as_of], forecasts, model, baseline
+        )
 
 
 def _date(log: EventLog, given: datetime | str) -> datetime:
-    date, _ = find_as_of(log, given)
+    date, _ = find_as_of(log, str(given))
     if date is None or not (log.events[TIME] > date).any():
         raise CasecastError(
-            f"The log has no event after {given}, so nothing shows how a forecast of that time "
-            "turned out. Give an earlier `as_of` (--as-of)."
+            f"A backtest needs a time before the log's last event, to see how its forecast turned "
+            f"out. `as_of` (--as-of) is {given}."
         )
     return date
 
 
-class _Trials:
-    def __init__(self, log: EventLog, whole: Fitter) -> None:
-        self._log, self._whole, self._outcomes = (
-            log,
-            whole,
-            list(dict.fromkeys(whole.settings.outcomes)),
-        )
-        self._imputer = Imputer(whole.snapshot)
-        self._tables: list[tuple[pl.DataFrame, ...]] = []
+def _for_users(forecast: pl.DataFrame, happened: pl.DataFrame, outcomes: list[str]) -> pl.DataFrame:
+    """What the log does not yet say of an open case is left empty."""
+    ended, occurred = ~pl.col("still_open"), pl.selectors.starts_with("occurred_")
+    table = (
+        forecast.join(happened, on="case", maintain_order="left")
+        .with_columns(actual_columns(outcomes))
+        .drop("steps", "next_time", "end_time")
+    )
+    return as_text(table).with_columns(
+        pl.when(ended | pl.col("went_on")).then("actual_next_activity"),
+        pl.when(ended).then(pl.col("actual_remaining_days", "actual_continuation")),
+        *(pl.when(ended | came).then(came) for came in table.select(occurred)),
+    )
 
-    def add(
-        self,
-        learned: pl.Series,
-        known: pl.Series,
-        as_of: datetime | str,
-        progress: Callable[[float], None],
-    ) -> None:
-        """Fit to the `learned` events, and forecast the `known` ones."""
-        progress(0)
-        log, whole = self._log, self._whole
-        past = Fitter(log.events.filter(learned), log.layout, whole.settings, whole.attributes)
-        export = replace(log, events=log.events.filter(known))
-        ours = past.fit(whole.settings.learner, progress).forecast(export, as_of)
-        happened = what_happened(whole.snapshot, known)
-        cases = (ours if as_of == LAST_EVENT else ours.filter("running"))["case"]
-        random = np.random.default_rng(whole.settings.seed)
-        futures = completed(happened, self._imputer.futures(cases, random))
-        # The rule forecasts only the cases that are scored, and one more in case there are none.
-        scored = pl.col(CASE).is_in(futures["case"].implode()) | (pl.col(CASE) == ours["case"][0])
-        theirs = past.fit(BASELINE).forecast(
-            replace(log, events=export.events.filter(scored)), as_of
-        )
-        self._tables.append(
-            (
-                self._for_users(ours, happened),
-                *(self._for_scorer(f, futures) for f in (ours, theirs)),
-            )
-        )
 
-    def result(self) -> Backtest:
-        if not self._tables:
-            raise TooFewCasesError("The log has too little history for a backtest.")
-        # Dates on both sides of a change of the clocks come with two offsets.
-        zone = self._tables[-1][0].schema["as_of"].time_zone  # type: ignore[attr-defined]
-        in_zone = pl.selectors.datetime().dt.convert_time_zone(zone)
-        forecasts, model, baseline = (
-            pl.concat((table.with_columns(in_zone) for table in tables), how="diagonal")
-            for tables in zip(*self._tables, strict=True)
-        )
-        return Backtest(forecasts, model, baseline, self._outcomes)
-
-    def _for_users(self, forecast: pl.DataFrame, happened: pl.DataFrame) -> pl.DataFrame:
-        """What the log does not yet say of an open case is left empty."""
-        table = forecast.join(happened, on="case", maintain_order="left")
-        ended, occurred = ~pl.col("still_open"), pl.col("^occurred_.*$")
-        return (
-            table.with_columns(actual_columns(self._outcomes))
-            .with_columns(
-                pl.when(ended | pl.col("went_on")).then("actual_next_activity"),
-                pl.when(ended).then("actual_remaining_days"),
-                pl.when(ended).then(pl.col("actual_continuation").list.join(THEN)),
-                pl.when(ended | occurred).then(occurred).name.keep(),
-            )
-            .drop("steps", "next_time", "end_time")
-        )
-
-    def _for_scorer(self, forecast: pl.DataFrame, futures: pl.DataFrame) -> pl.DataFrame:
-        """Every scored case goes on, so END gives way to the second choice."""
-        ranks = [name[13:] for name in forecast.columns if name.startswith("next_activity")]
-        of_end = (pl.col(f"probability{n}") * (pl.col(f"next_activity{n}") == END) for n in ranks)
-        ends, wait = pl.col("next_activity") == END, pl.col("next_due") - pl.col("as_of")
-        chance = pl.when(ends).then("probability_2").otherwise("probability")
-        return futures.join(forecast, on="case", maintain_order="left").with_columns(
-            *actual_columns(self._outcomes),
-            next_activity=pl.when(ends).then("next_activity_2").otherwise("next_activity"),
-            probability=(chance / (1 - pl.sum_horizontal(of_end))).fill_nan(0).clip(0, 1),
-            next_days=(wait.dt.total_seconds() / DAY).fill_null(pl.col("remaining_days")),
-            continuation=pl.col("continuation").str.split(THEN),
-        )
+def _for_scorer(forecast: pl.DataFrame, futures: pl.DataFrame, outcomes: list[str]) -> pl.DataFrame:
+    """Every scored case goes on, so END gives way to the second choice."""
+    ranks = [rank for rank in ("", "_2", "_3") if f"probability{rank}" in forecast]
+    of_end = (pl.col(f"probability{n}") * (pl.col(f"next_activity{n}") == END) for n in ranks)
+    ends, wait = pl.col("next_activity") == END, pl.col("next_due") - pl.col("as_of")
+    chance = pl.when(ends).then("probability_2").otherwise("probability")
+    return futures.join(forecast, on="case", maintain_order="left").with_columns(
+        *actual_columns(outcomes),
+        next_activity=pl.when(ends).then("next_activity_2").otherwise("next_activity"),
+        probability=(chance / (1 - pl.sum_horizontal(of_end))).fill_nan(0).clip(0, 1),
+        next_days=(wait.dt.total_seconds() / DAY).fill_null(pl.col("remaining_days")),
+    )

@@ -12,7 +12,7 @@ from casecast.forecast.manifest import Manifest
 from casecast.forecast.model import Model
 from casecast.learners import find_learner
 from casecast.learners.base import TrainingData
-from casecast.logs.event_log import EventLog, Layout
+from casecast.logs.event_log import EventLog
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.messages import counted
 from casecast.settings import ATTRIBUTE_THRESHOLD, Fitting
@@ -28,19 +28,12 @@ NOTABLE = 0.01
 class Fitter:
     """All that is settled about a log before a learner is chosen."""
 
-    def __init__(
-        self,
-        events: pl.DataFrame,
-        layout: Layout,
-        settings: Fitting,
-        export: Attributes | None = None,
-    ) -> None:
-        """Where `events` were cut from a later export, `export` has that export's attributes."""
-        self.layout, self.settings = layout, settings
-        self.attributes = Attributes.of(
-            select_attributes(events, settings, ATTRIBUTE_THRESHOLD, export)
-        )
-        self.snapshot = Snapshot.of(events, settings.end_activities)
+    def __init__(self, log: EventLog, settings: Fitting, export: Attributes | None = None) -> None:
+        """Where `log` was cut from a later export, `export` has that export's attributes."""
+        self.log, self.settings = log, settings
+        verdicts = select_attributes(log.events, settings, ATTRIBUTE_THRESHOLD, export)
+        self.attributes = Attributes.of(verdicts)
+        self.snapshot = Snapshot.of(log.events, settings.end_activities)
 
     @classmethod
     def of(cls, log: EventLog, settings: Fitting) -> "Fitter":
@@ -49,7 +42,7 @@ class Fitter:
         require_activities(
             log.events, end_activities=settings.end_activities, outcomes=settings.outcomes
         )
-        return cls(log.events, log.layout, settings)
+        return cls(log, settings)
 
     def fit(self, learner: str, progress: Callable[[float], None] = lambda share: None) -> Model:
         targets = Targets.every(self._fold.part("train"), self.settings.outcomes)
@@ -62,7 +55,7 @@ class Fitter:
             features=predictor.features,
             cases=events[CASE].n_unique(),
             running_cases=len(self.snapshot.running),
-            layout=self.layout,
+            layout=self.log.layout,
             end_rule=self.snapshot.end_rule,
             known_values={name: Vocabulary.of(events[name]).values for name in texts},
             notes=list(self._notes(data.train, predictor.features)),
@@ -77,11 +70,11 @@ class Fitter:
         late = self._fold.prefixes.drop_nulls("entry")
         unused = late.filter(~pl.col("scored"), pl.col("next").is_not_null()).height
         if unused > NOTABLE * self._fold.prefixes.height:
-            cases, first_end = counted(late["case"].n_unique(), "case"), late["entry"][0]
+            cases, entry = counted(late["case"].n_unique(), "case"), late["entry"][0]
             yield (
-                f"{cases} began long before the first case ended, on {first_end:%Y-%m-%d}. An "
-                "export may lack the cases that ended earlier, so the model does not learn from "
-                f"the {counted(unused, 'step')} that those took before that day."
+                f"Hardly any case ended before {entry:%Y-%m-%d}, though {cases} had been open for "
+                "long. The export seems to lack the cases that had ended by then, so the model "
+                f"ignores the {counted(unused, 'step')} that the others took before that day."
             )
         if features == "Full" and train.events[TIME].count() and misleading(train):
             yield "The log covers under two weeks, so the model does not use the weekday."

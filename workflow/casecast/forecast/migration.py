@@ -20,6 +20,8 @@ def from_format_1(index: Index, files: dict[str, Path], scratch: Path) -> None:
         "remaining_time": asked["remaining"],
         "outcomes": asked["outcomes"],
     }
+    for ending in index["end_rule"]["endings"]:
+        ending["idle_limit"] = ending.pop("patience")
     index["quality"] = {
         "cases": f"Quality was measured on {index.pop('held_out')}. Each prefix was scored at its "
         "own last event, so errors on open cases are larger. Fit again to measure those.",

@@ -12,7 +12,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.forecast import storage
 from casecast.forecast.manifest import FIGURE_COLUMNS, Manifest, Quality
-from casecast.forecast.table import forecast_table
+from casecast.forecast.table import as_text, forecast_table
 from casecast.learners.base import Predictor
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
@@ -64,6 +64,10 @@ class Model:
 
     def forecast(self, log: EventLog, as_of: datetime | str | None = None) -> pl.DataFrame:
         """`predict`, for a log that has been read."""
+        return as_text(self.table(log, as_of))
+
+    def table(self, log: EventLog, as_of: datetime | str | None) -> pl.DataFrame:
+        """The forecast with each continuation as a list, for scoring."""
         self._require_columns(log)
         when, zone = find_as_of(log, as_of)
         events = log.events.remove(pl.col(TIME) > when) if when else log.events

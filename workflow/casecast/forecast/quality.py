@@ -1,19 +1,19 @@
 """A backtest's figures, each beside that of the rule by last activity."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import polars as pl
 
 from casecast.evaluation.scores import rarer_side, score
-from casecast.forecast.backtest import Backtest, Progress, backtest, hold_out
+from casecast.forecast.backtest import Backtest, Backtester, Progress
 from casecast.forecast.fitting import Fitter
 from casecast.forecast.manifest import FIGURE_COLUMNS, Figure, Quality
 from casecast.forecast.model import Model
 from casecast.logs.event_log import EventLog
-from casecast.logs.schema import TIME
 from casecast.messages import counted, quoted
 from casecast.settings import Fitting
-from casecast.snapshots.splits import TooFewCasesError
+from casecast.snapshots.splits import TooLittleDataError
 
 FIGURES = {
     "accuracy": ("Next activity: accuracy", "share"),
@@ -26,28 +26,26 @@ FIGURES = {
 BASELINE_NAME = "rule by last activity"
 
 
-def no_progress(stage: str, share: float) -> None:
-    pass
-
-
-def fit_with_quality(log: EventLog, settings: Fitting, progress: Progress = no_progress) -> Model:
+def fit_with_quality(
+    log: EventLog, settings: Fitting, progress: Progress = lambda stage, share: None
+) -> Model:
     """What `casecast fit` does. The workflow runs its two halves as two jobs."""
-    whole = Fitter.of(log, settings)
-    quality = measure_quality(log, whole, progress)
-    model = whole.fit(settings.learner, lambda share: progress("Fitting the model", share))
+    fitter = Fitter.of(log, settings)
+    quality = measure_quality(Backtester(fitter, progress))
+    model = fitter.fit(settings.learner, lambda share: progress("Fitting the model", share))
     return model.with_quality(quality)
 
 
-def measure_quality(log: EventLog, whole: Fitter, progress: Progress = no_progress) -> Quality:
-    with suppress(TooFewCasesError):
-        if log.events[TIME].count() and (found := backtest(log, whole, [], progress)).model.height:
+def measure_quality(backtester: Backtester) -> Quality:
+    with suppress(TooLittleDataError):
+        if _count((found := backtester.at()).model):
             return summarise(found)
-    with suppress(TooFewCasesError):
-        if (found := hold_out(log, whole, progress)).model.height:
+    with suppress(TooLittleDataError):
+        if count := _count((found := backtester.hold_out()).model):
             cases = (
                 "The log shows no cases that were open at past dates. So the figures describe "
-                f"{counted(_count(found.model), 'case')} that were held out at random and cut at a "
-                "random event. Cases that have been waiting are usually harder to forecast."
+                f"{counted(count, 'case')} that were held out at random and cut at a random event. "
+                "Cases that have been waiting are usually harder to forecast."
             )
             return Quality(cases=cases, figures=list(figures(found).values()))
     return Quality(cases="Quality was not measured: the log has too few cases to hold any out.")
@@ -55,26 +53,40 @@ def measure_quality(log: EventLog, whole: Fitter, progress: Progress = no_progre
 
 def summarise(found: Backtest) -> Quality:
     """The figures of all dates together."""
-    *earlier, last = found.forecasts["as_of"].unique().sort().dt.strftime("%Y-%m-%d")
-    dates = f"{', '.join(earlier)} and {last}" if earlier else last
-    cases = (
-        f"The figures describe the cases that were running on {dates} and went on: "
-        f"{counted(_count(found.model), 'forecast')}, each by a model of that day's log."
+    return Quality(cases=" ".join(_describe(found)), figures=list(figures(found).values()))
+
+
+def _describe(found: Backtest) -> Iterator[str]:
+    *earlier, last = dict.fromkeys(f"{date:%Y-%m-%d}" for date in found.dates)
+    dates, scored = f"{', '.join(earlier)} and {last}" if earlier else last, found.model
+    if not _count(scored):
+        yield f"No case that was running on {dates} went on, so there is nothing to score."
+        return
+    yield (
+        f"The figures describe the cases that were running on {dates}, as a model of that day's "
+        f"log forecast them. They rest on {counted(_count(scored.filter('went_on')), 'forecast')} "
+        "for cases that then went on."
     )
-    if still_open := _count(found.model.filter("still_open")):
-        cases += f" For {still_open:,} the case is still open, so its error is partly estimated."
-    if unscored := [name for name in found.outcomes if not round(rarer_side(found.model, name))]:
-        cases += f" No AUC is given for {quoted(unscored)}: it came for all of them or for none."
-    if found.model.is_empty():
-        cases = f"No case that was running on {dates} went on, so there is nothing to score."
-    return Quality(cases=cases, figures=list(figures(found).values()))
+    if still_open := _count(scored.filter("went_on", "still_open")):
+        yield f"For {still_open:,} of those the case is still open, so its end is estimated."
+    if waiting := _count(scored.filter("still_open", went_on=False)):
+        yield f"Another {waiting:,} are for cases that are still waiting, and are wholly estimated."
+    if missed := found.forecasts.filter("went_on", running=False).height:
+        left_out = counted(missed, "forecast")
+        yield f"They leave out {left_out} that took a case as finished although it went on."
+    if unscored := [
+        name for name in found.settings.outcomes if not round(rarer_side(scored, name))
+    ]:
+        yield f"There is no AUC for {quoted(unscored)}, which came for all these cases or for none."
 
 
 def figures(found: Backtest, date: pl.Expr | bool = True) -> dict[str, Figure]:
     """By the scorer's names. One that the learner does not forecast is left out."""
     model, baseline = found.model.filter(date), found.baseline.filter(date)
-    ours, theirs = (score(model), score(baseline)) if model.height else ({}, {})
-    named = FIGURES | {f"auc_{name}": (f"{name} still occurs: AUC", "") for name in found.outcomes}
+    ours, theirs = (score(model), score(baseline)) if _count(model) else ({}, {})
+    named = FIGURES | {
+        f"auc_{name}": (f"{name} still occurs: AUC", "") for name in found.settings.outcomes
+    }
     return {
         key: Figure(
             figure=name,

@@ -28,6 +28,11 @@ def forecast_table(
     return pl.concat(_table(predictor, known, snapshot, part, zone) for part in parts)
 
 
+def as_text(table: pl.DataFrame) -> pl.DataFrame:
+    """With continuations as users get them, and no longer as lists."""
+    return table.with_columns(pl.col(pl.List(pl.String)).list.join(THEN))
+
+
 def _table(
     predictor: Predictor,
     known: dict[str, Vocabulary],
@@ -51,8 +56,8 @@ def _table(
     for suffix, days in (("", median), ("_low", low), ("_high", high)):
         columns[f"remaining_days{suffix}"] = pl.Series(days, nan_to_null=True)
 
-    texts = [THEN.join(targets.classes[n] for n in path) for path in found.continuations or []]
-    columns["continuation"] = pl.Series(texts or [None] * len(rows), dtype=pl.String)
+    paths = [[targets.classes[step] for step in path] for path in found.continuations or []]
+    columns["continuation"] = pl.Series(paths or [None] * len(rows), dtype=pl.List(pl.String))
     for activity, chances in zip(targets.outcomes, found.outcomes.T, strict=True):
         columns[f"chance_{activity}"] = pl.Series(chances, nan_to_null=True)
     columns["last_activity"] = events[ACTIVITY][rows]

@@ -14,5 +14,8 @@ def find_learner(name: str) -> Any:
     if name not in NAMES:
         raise CasecastError(f"There is no learner {name!r}. Choose from {', '.join(NAMES)}.")
     module = importlib.import_module(f"{__name__}.{name}")
-    subclasses = importlib.import_module(f"{__name__}.base").Predictor.__subclasses__()
-    return next(kind for kind in subclasses if kind.__module__ == module.__name__)
+    base = importlib.import_module(f"{__name__}.base").Predictor
+    for kind in vars(module).values():
+        if isinstance(kind, type) and issubclass(kind, base) and kind.__module__ == module.__name__:
+            return kind
+    raise CasecastError(f"{module.__file__} defines no subclass of `Predictor`.")

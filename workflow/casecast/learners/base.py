@@ -48,7 +48,7 @@ class Prediction(NamedTuple):
 
 
 class Predictor(ABC):
-    """A fitted learner. The study, `fit` and `backtest` know a learner by these methods alone."""
+    """A fitted learner, which the study, `fit` and `backtest` can all use."""
 
     targets: Targets
 

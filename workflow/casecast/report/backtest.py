@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
 from casecast.evaluation.scores import CORRECT, mean
 from casecast.files import atomic
@@ -41,8 +42,9 @@ def write_page(found: Backtest, name: str, notes: list[str], path: Path) -> None
         quality=summarise(found),
         verdicts=verdicts(found),
         styles={TRUST: "good", CARE: "", DISTRUST: "bad"},
-        by_date=by_date.to_dicts(),
-        totals=by_date.drop("as_of").sum().row(0, named=True),
+        by_date=by_date.drop("as_of").rows(),
+        dates=found.dates,
+        learner=found.settings.learner,
         over_time={f: _over_time(n, rows) for n, ((f,), rows) in enumerate(over_time)},
         calibration=dict(_calibration(found)) if found.model.height else {},
     )
@@ -56,6 +58,8 @@ def _over_time(number: int, scores: pl.DataFrame) -> Chart:
             axes.plot(
                 scores["as_of"].dt.replace_time_zone(None), scores[column], clip_on=False, **look
             )
+        if scores.height == 1:
+            axes.set_xlim(date2num(scores["as_of"][0]) + np.array([-3, 3]))
         locator = AutoDateLocator(minticks=2, maxticks=5)
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
         in_days = scores["unit"][0] == "days"
@@ -74,7 +78,7 @@ def _calibration(found: Backtest) -> Iterator[tuple[str, Chart]]:
             (pl.lit(share), pl.col("actual_remaining_days") <= pl.col(f"remaining_days{suffix}"))
             for share, suffix in ((0.1, "_low"), (0.5, ""), (0.9, "_high"))
         ]
-    for name in found.outcomes:
+    for name in found.settings.outcomes:
         if found.model[f"chance_{name}"].count():
             kinds[f"{name} still occurs"] = [(pl.col(f"chance_{name}"), pl.col(f"occurred_{name}"))]
 

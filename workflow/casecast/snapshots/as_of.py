@@ -33,11 +33,11 @@ def find_as_of(log: EventLog, given: datetime | str | None) -> tuple[datetime | 
 
 def _parse(as_of: object) -> datetime:
     try:
-        return as_of if isinstance(as_of, datetime) else datetime.fromisoformat(str(as_of).strip())
+        return datetime.fromisoformat(str(as_of).strip())
     except ValueError:
         raise CasecastError(
             f"`as_of` (--as-of) is {as_of!r}. Write it like 2024-03-31, '2024-03-31 17:00' "
-            f"or 2024-03-31T17:00+02:00, or as {LAST_EVENT}."
+            f"or 2024-03-31T17:00+02:00. `predict` also takes {LAST_EVENT}."
         ) from None
 
 

@@ -2,11 +2,7 @@
 
 A running case has no next event and no end yet, so its durations are only lower bounds. Learning
 from finished cases alone would make every forecast too short.
-
-Some exports hold only the cases that were still open on a given day. Before that day they show
-survivors alone, and would teach that cases never end. So a case that was already old when the log's
-first case ended enters late: it teaches only what happened to it from then on. In an ordinary
-export that costs a few cases their first steps.
+Delayed entry is the opposite bias: see `Snapshot.entries`.
 """
 
 from dataclasses import dataclass
@@ -20,20 +16,15 @@ from casecast.logs.schema import END, TIME
 from casecast.snapshots.prefixes import Rows, Seconds, seconds
 from casecast.snapshots.snapshot import Snapshot
 
-OLD = 0.25
-"""A case is old once it has outlasted this share of the finished ones."""
-
 
 def observed(prefixes: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
     """Add the times between which each case was observed: `entry`, null for always, and `as_of`."""
     time, ends = pl.col(TIME), pl.col("next") == END
-    start = time.first().over("case")
-    first_end, old = time.filter(ends).min(), (time - start).filter(ends).quantile(OLD)
     labelled = pl.when(ends).then(time).otherwise(time.shift(-1))
     return (
-        prefixes.with_columns(snapshot.events[TIME][prefixes["row"]])
-        .with_columns(
-            entry=pl.when(first_end - start > old).then(first_end),
+        prefixes.with_columns(
+            snapshot.events[TIME][prefixes["row"]],
+            entry=snapshot.entries[prefixes["row"]],
             as_of=pl.lit(snapshot.as_of, snapshot.events[TIME].dtype),
         )
         .with_columns(scored=pl.col("scored") & (labelled >= pl.col("entry")).fill_null(True))

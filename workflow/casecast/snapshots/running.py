@@ -28,7 +28,7 @@ class Ending(BaseModel):
 
     activities: tuple[str, ...]
     """The last activities of a case."""
-    patience: float | None
+    idle_limit: float | None
     """The case is running until it has been idle for this many seconds; None is for ever."""
 
 
@@ -39,13 +39,13 @@ class EndRule(BaseModel):
     endings: list[Ending] = []
 
     @cached_property
-    def _patiences(self) -> dict[tuple[str, ...], float | None]:
-        return {ending.activities: ending.patience for ending in self.endings}
+    def _idle_limits(self) -> dict[tuple[str, ...], float | None]:
+        return {ending.activities: ending.idle_limit for ending in self.endings}
 
     def is_running(self, last: tuple[str, ...], idle: float) -> bool:
         """Judge a case by its last activities and its idle seconds, which are NaN without times."""
-        patience = _patience_after(last, self._patiences)
-        return patience is None or (patience > 0 and idle < patience)
+        idle_limit = _idle_limit_after(last, self._idle_limits)
+        return idle_limit is None or (idle_limit > 0 and idle < idle_limit)
 
 
 def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndRule:
@@ -61,7 +61,7 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
     waits = waits.sort("wait", "is_last")
 
     enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
-    patiences: dict[tuple[str, ...], float | None] = {}
+    idle_limits: dict[tuple[str, ...], float | None] = {}
     for length in range(1, _LONGEST_ENDING + 1):
         keys = [f"back{back}" for back in reversed(range(length))]
         groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
@@ -69,10 +69,10 @@ def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndR
         for last, wait, cut in zip(
             groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
         ):
-            patience = _patience(wait.to_numpy(), cut.to_numpy())
-            if length == 1 or patience != _patience_after(last, patiences):
-                patiences[last] = patience
-    return EndRule(endings=[Ending(activities=k, patience=v) for k, v in patiences.items()])
+            idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy())
+            if length == 1 or idle_limit != _idle_limit_after(last, idle_limits):
+                idle_limits[last] = idle_limit
+    return EndRule(endings=[Ending(activities=k, idle_limit=v) for k, v in idle_limits.items()])
 
 
 def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None) -> pl.Series:
@@ -105,20 +105,20 @@ def _recent_activities() -> list[pl.Expr]:
     ]
 
 
-def _patience_after(
-    last: tuple[str, ...], patiences: dict[tuple[str, ...], float | None]
+def _idle_limit_after(
+    last: tuple[str, ...], idle_limits: dict[tuple[str, ...], float | None]
 ) -> float | None:
     """That of the longest known ending. No case has been seen to end with a new activity."""
     endings = (last[start:] for start in range(len(last)))
-    return next((patiences[ending] for ending in endings if ending in patiences), None)
+    return next((idle_limits[ending] for ending in endings if ending in idle_limits), None)
 
 
-def _patience(waits: np.ndarray, censored: np.ndarray) -> float | None:
+def _idle_limit(waits: np.ndarray, censored: np.ndarray) -> float | None:
     """The idle time at which ending becomes likelier than going on, from waits in rising order."""
     at_risk = np.arange(len(waits), 0, -1) + TAIL_DAMPING * censored.sum()
     waiting = np.cumprod(1 - ~censored / at_risk)
     ends = waiting[-1]
     if ends >= 0.5:
         return 0.0
-    patience = float(waits[np.argmax(waiting <= 2 * ends)])
-    return patience if (waits[censored] >= patience).any() else None
+    idle_limit = float(waits[np.argmax(waiting <= 2 * ends)])
+    return idle_limit if (waits[censored] >= idle_limit).any() else None

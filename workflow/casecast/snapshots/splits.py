@@ -23,8 +23,8 @@ _PART = pl.Enum(PARTS)
 _TRAIN, _TEST = pl.lit("train", _PART), pl.lit("test", _PART)
 
 
-class TooFewCasesError(CasecastError):
-    """A part of a split would be empty."""
+class TooLittleDataError(CasecastError):
+    """The log lacks the cases or the times for a split."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,8 @@ def _require(prefixes: pl.DataFrame, parts: tuple[str, ...], purpose: str, proto
     present = prefixes.filter("scored")["part"].unique().to_list()
     for part in parts:
         if part not in present:
-            raise TooFewCasesError(
-                f"The log has too few cases for {purpose}: under protocol `{protocol}`, "
-                f"no prefix is left for the {part} part."
+            under = "" if protocol == "complete" else f"under protocol `{protocol}`, "
+            raise TooLittleDataError(
+                f"The log has too few cases for {purpose}: "
+                f"{under}no prefix is left for the {part} part."
             )

@@ -58,7 +58,8 @@ class SurvivalCurves:
     def __init__(
         self, bins: TimeBins, logits: Float[np.ndarray, "prefixes bins"], idle: Seconds
     ) -> None:
-        # The hazard is constant within a bin. Past the last, half of its end is the mean wait.
+        # The hazard is constant within a bin. A duration that outlasts the last bin, which ends
+        # after 60 days say, goes on for half as long again on average: 30 days.
         self._edges, self._idle = np.array([0, *bins.ends, 1.5 * bins.ends[-1]]), idle
         hazards = np.column_stack([np.logaddexp(0, logits) + 1e-9, np.ones(len(logits))])
         self._total = np.cumsum(hazards, axis=1) - hazards

@@ -53,7 +53,7 @@ class Targets:
             for seen in (durations.wait, durations.remaining)
         )
         classes = cls.next_activity(train).classes
-        return cls(classes, longest, wait, remaining, list(dict.fromkeys(outcomes)))
+        return cls(classes, longest, wait, remaining, outcomes)
 
     @property
     def end(self) -> int:
@@ -76,7 +76,7 @@ class Targets:
         return self.codes(fold.prefixes["next"])
 
     def binary_labels(self, fold: Fold) -> Int[np.ndarray, "prefixes binary_outputs"]:
-        """1, 0, or -1 where censoring or delayed entry leaves the answer unknown."""
+        """1, 0, or -1 where censoring or delayed entry leaves it unknown."""
         seen = Durations.of(fold.events, fold.prefixes)
         columns = [
             self.next_time.labels(seen.wait, seen.followed, seen.delay),
@@ -84,8 +84,9 @@ class Targets:
         ]
         for activity in self.outcomes:
             so_far = np.cumsum((fold.events[ACTIVITY] == activity).to_numpy())
-            # A running case can only ever answer yes, so counting it would inflate every chance.
-            columns.append(np.where(seen.finished, so_far[seen.last] > so_far, np.int8(-1)))
+            # A running case can only ever be labelled 1, so counting it would inflate every chance.
+            known = seen.finished & (seen.delay == 0)
+            columns.append(np.where(known, so_far[seen.last] > so_far, np.int8(-1)))
         return np.column_stack(columns)
 
     def partial_labels(self, fold: Fold) -> PartialLabels | None:
@@ -105,10 +106,9 @@ class Targets:
         return rows[known], likelihoods[known].astype(np.float32)
 
     def transitions(self, fold: Fold) -> Transitions:
-        last, labels = self.codes(fold.events[ACTIVITY]), self.labels(fold)
-        known = fold.prefixes["scored"].to_numpy() & (last >= 0) & (labels >= 0)
-        waits = Durations.of(fold.events, fold.prefixes).wait
-        return Transitions.fit(last[known], labels[known], waits[known])
+        rows, waits = fold.scored, Durations.of(fold.events, fold.prefixes).wait
+        last = self.codes(fold.events[ACTIVITY])
+        return Transitions.fit(last[rows], self.labels(fold)[rows], waits[rows])
 
 
 def likeliest(

@@ -8,9 +8,12 @@ from jaxtyping import Float, Int
 
 from casecast.snapshots.prefixes import Seconds
 
-_SHARES = np.linspace(1, 0, 64) ** 3
-"""Of a transition's waits, the shares that reach each kept one. Open cases lie in the long tail."""
-_EVER = 1e-3
+_LONGER = np.linspace(1, 0, 64) ** 3
+"""Only 64 quantiles of a transition's waits are kept, and these shares of the waits are longer.
+
+They crowd towards the longest, since that is where open cases are.
+"""
+_RECORD_CHANCE = 1e-3
 """The chance that a transition takes longer than it ever has."""
 
 Codes = Int[np.ndarray, " prefixes"]
@@ -29,7 +32,7 @@ class Transitions:
         order = np.lexsort((waits, followers, sources))
         keys = (sources[order].astype(np.int64) << 32) + followers[order]
         _, starts, counts = np.unique(keys, return_index=True, return_counts=True)
-        ranks = np.minimum((1 - _SHARES) * counts[:, None], counts[:, None] - 1).astype(int)
+        ranks = np.minimum((1 - _LONGER) * counts[:, None], counts[:, None] - 1).astype(int)
         kept = np.nan_to_num(waits[order[starts[:, None] + ranks]], nan=np.inf)
         return cls(sources[order[starts]], followers[order[starts]], counts, kept)
 
@@ -40,9 +43,13 @@ class Transitions:
 
         `weighted` gives the number of those waits in place of their share.
         """
-        found, shares = np.zeros((len(sources), classes)), np.append(_SHARES, 0)
+        found, shares = np.zeros((len(sources), classes)), np.append(_LONGER, 0)
         rows_of = {source: np.flatnonzero(sources == source) for source in np.unique(self.sources)}
         for source, follower, count, waits in zip(*vars(self).values(), strict=True):
-            share = np.maximum(shares[np.searchsorted(waits, idle[rows_of[source]])], _EVER / count)
-            found[rows_of[source], follower] = share * count if weighted else share.clip(_EVER)
+            share = np.maximum(
+                shares[np.searchsorted(waits, idle[rows_of[source]])], _RECORD_CHANCE / count
+            )
+            found[rows_of[source], follower] = (
+                share * count if weighted else share.clip(_RECORD_CHANCE)
+            )
         return found

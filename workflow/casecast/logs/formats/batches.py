@@ -8,7 +8,7 @@ _CATEGORY_SHARE = 0.5
 _FEWEST_TO_JUDGE = 100
 
 
-class Batches:
+class TextBatches:
     """Frames of text, whose columns are kept as categories if their first values repeat."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
-from casecast.logs.formats.batches import Batches
+from casecast.logs.formats.batches import TextBatches
 from casecast.logs.formats.grid import HEAD_ROWS, find_header, to_table
 from casecast.logs.table import Table, check_shape
 from casecast.messages import counted, quoted
@@ -106,7 +106,7 @@ def _read_body(
     rows: Iterable[tuple[int, list[str]]], width: int, separator: str
 ) -> tuple[pl.DataFrame, pl.Series, list[int]]:
     """The cells, the line of each row, and the lines of those that are shorter than the header."""
-    places, batches, batch, short = array("Q"), Batches(), [], []
+    places, batches, batch, short = array("Q"), TextBatches(), [], []
     first_of_size: dict[int, int] = {}
     for place, row in rows:
         size = len(row)

@@ -9,7 +9,7 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
-from casecast.logs.formats.batches import Batches
+from casecast.logs.formats.batches import TextBatches
 from casecast.logs.formats.traces import Record, flatten, to_frame
 from casecast.logs.schema import TIME
 from casecast.logs.table import Table
@@ -49,7 +49,7 @@ class _Reader:
         self.event: Record | None = None
         self.traces: list[Record] = []
         self.events: list[Record] = []
-        self.batches = Batches()
+        self.batches = TextBatches()
         self.trace_of_event, self.lines = array("I"), array("Q")
         self.stray_events = 0
         self.collections: set[str] = set()

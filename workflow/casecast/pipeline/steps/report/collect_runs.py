@@ -10,6 +10,7 @@ from casecast.pipeline.steps.tables import write_parquet
 FIRST_COLUMNS = (
     *("log", "model", "features", "fold", "accuracy", "n_test", "input_width"),
     *("train_seconds", "predict_seconds", "compile_seconds", "protocol", "split", "recipe", "seed"),
+    *("top3_accuracy", "macro_f1", "log_loss", "calibration_error", "seen_share"),
 )
 
 
