@@ -39,12 +39,15 @@ def first_fold(entry: Entry) -> tuple["Fold", "Attributes"]:
     from casecast.features.selection import Attributes, select_attributes
     from casecast.logs.read import read_log
     from casecast.settings import ATTRIBUTE_THRESHOLD, Log, Splitting
+    from casecast.snapshots.snapshot import Snapshot
     from casecast.snapshots.splits import Fold, split_cases
 
     log = Log(**entry)
     events = read_log(entry["path"], log).events
     prefixes = split_cases(events, pl.Series(dtype=pl.String), Splitting(protocol=PROTOCOL), 0)
-    attributes = Attributes.of(select_attributes(events, log, ATTRIBUTE_THRESHOLD))
+    attributes = Attributes.of(
+        select_attributes(Snapshot.of(events, log), log, ATTRIBUTE_THRESHOLD)
+    )
     return Fold.of(events, prefixes), attributes
 
 

@@ -48,7 +48,9 @@ def measure(fold: Fold, attributes: Attributes, lanes: int, seed: int) -> dict[s
 
 if __name__ == "__main__":
     events = read_log(sys.argv[1]).events
-    attributes = Attributes.of(select_attributes(events, Fitting(), ATTRIBUTE_THRESHOLD))
+    attributes = Attributes.of(
+        select_attributes(Snapshot.of(events), Fitting(), ATTRIBUTE_THRESHOLD)
+    )
     fold = Fold.of(events, split_snapshot(Snapshot.of(events), 0))
     runs = pl.DataFrame(
         {"lanes": lanes} | measure(fold, attributes, lanes, seed)

@@ -6,6 +6,7 @@ dependencies:
   - pip:
       - absl-py==2.5.1
       - fastexcel==0.22.0
+      - filelock==4.7.0
       - flax==0.12.8
       - jax==0.10.2
       - jaxlib==0.10.2

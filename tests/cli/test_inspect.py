@@ -30,7 +30,10 @@ def test_it_shows_what_was_read_and_how_to_change_it(inspect, tmp_path):
     assert "5,866 events in 800 cases, with 12 activities" in output
     assert "activity concept:name Register claim --activity" in output
     assert "weather text 3 no Listed in `exclude`." in output
-    assert "52 of 800 cases: those without any of 'Close claim'" in output
+    assert (
+        "52 of 800 cases as of 2024-09-27 08:58: those that have completed none of 'Close claim'"
+        in output
+    )
     assert EventLog.load(tmp_path / "e.parquet").events.height == 5866
 
 

@@ -6,8 +6,9 @@ from casecast.features.selection import Attributes, select_attributes
 from casecast.logs.schema import ACTIVITY, CASE, STANDARD, TIME
 from casecast.logs.simulate import simulate
 from casecast.settings import Selection
+from casecast.snapshots.snapshot import Snapshot
 
-EVENTS = simulate(200, 0).select(STANDARD).head(1000)
+EVENTS = simulate(200, 0).select(STANDARD).filter(pl.col(TIME).rank("ordinal") <= 1000)
 ROW = pl.int_range(pl.len())
 STEP = ROW.over(CASE)
 NEXT_TIME = pl.col(TIME).shift(-1).over(CASE)
@@ -16,7 +17,7 @@ CASE_PARITY = (pl.col(CASE).rle_id() % 2).cast(pl.String)
 
 def verdict(column, **selection):
     events = EVENTS.with_columns(x=column)
-    return select_attributes(events, Selection(**selection), 0.04).row(0, named=True)
+    return select_attributes(Snapshot.of(events), Selection(**selection), 0.04).row(0, named=True)
 
 
 @pytest.mark.parametrize(("common", "selected"), [(41, True), (40, False)])
@@ -83,7 +84,7 @@ def test_the_users_lists_overrule_the_rules():
 
     def chosen(**selection):
         events = EVENTS.with_columns(**columns)
-        return Attributes.of(select_attributes(events, Selection(**selection), 0.04))
+        return Attributes.of(select_attributes(Snapshot.of(events), Selection(**selection), 0.04))
 
     assert chosen() == Attributes(["fair"], ["fair"], [])
     assert chosen(attributes=["leak"]) == Attributes(["leak"], ["leak"], [])

@@ -200,11 +200,14 @@ def test_dates_on_both_sides_of_a_change_of_the_clocks_share_one_table(claims):
 
 
 def test_settings_may_name_activities_that_had_not_yet_occurred():
-    events = log_of([("Open", day), ("Work", day + 1), ("Close", day + 30)] for day in range(40))
-    scores = casecast.backtest(
-        events, "2024-01-20", learner="rule", end_activities="Close", outcomes="Close"
+    events = log_of([("Open", day), ("Work", day + 1), ("Close", day + 30)] for day in range(60))
+    last = pl.int_range(pl.len()) == pl.len() - 1
+    events = events.with_columns(
+        pl.when(last).then(pl.lit("Drop")).otherwise(ACTIVITY).alias(ACTIVITY)
     )
-    assert set(scores["prefixes"]) == {20}
+    ends = {"end_activities": ["Close", "Drop"], "outcomes": "Drop"}
+    scores = casecast.backtest(events, "2024-02-15", learner="rule", **ends)
+    assert set(scores["prefixes"]) == {30}
 
 
 @pytest.mark.parametrize(

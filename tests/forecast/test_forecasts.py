@@ -148,6 +148,7 @@ def test_a_log_without_times_gets_the_rest(claims):
     assert empty == {
         "next_due",
         "as_of",
+        "note",
         *(f"remaining_days{end}" for end in ("", "_low", "_high")),
     }
     assert not model.quality["figure"].str.contains("error").any()

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -77,6 +78,11 @@ def edit_index(folder, **changes):
     index.write_text(json.dumps(json.loads(index.read_text()) | changes))
 
 
+def other_times(folder):
+    targets = json.loads((folder / "model.json").read_text())["targets"]
+    return targets | {"next_time": {"ends": [2 * end for end in targets["next_time"]["ends"]]}}
+
+
 def network_of(folder):
     return next(folder.glob("*network.safetensors"))
 
@@ -88,7 +94,9 @@ def network_of(folder):
         (lambda folder: edit_index(folder, layout=None), "damaged"),
         (lambda folder: (folder / "model.json").write_text('{"format": 1, "fi'), "damaged"),
         (lambda folder: edit_index(folder, targets={"classes": ["a"]}), "damaged"),
-        (lambda folder: edit_index(folder, learner="os"), "no learner 'os'"),
+        (lambda folder: edit_index(folder, learner="os"), "has been edited"),
+        (lambda folder: edit_index(folder, targets=other_times(folder)), "has been edited"),
+        (lambda folder: (folder / "model.json").write_text("[]"), "damaged"),
         (lambda folder: (folder / "model.json").unlink(), "not a model"),
         (lambda folder: network_of(folder).unlink(), "is missing"),
         (lambda folder: network_of(folder).write_bytes(b"half"), "checksum"),
@@ -122,3 +130,21 @@ def test_another_programs_model_file_is_not_replaced(model, tmp_path):
     (tmp_path / "model.json").write_text("{}")
     with pytest.raises(casecast.CasecastError, match="another folder"):
         model.save(tmp_path)
+
+
+def test_a_model_that_was_only_indented_anew_opens(model, saved):
+    edit_index(saved)
+    assert casecast.load(saved).manifest == model.manifest
+
+
+def test_saves_and_loads_at_once_always_find_a_whole_model(tmp_path):
+    models = [casecast.load(FORMAT_1 / name) for name in ("Full", "Guided3")]
+    models[0].save(tmp_path)
+
+    def work(turn):
+        if turn % 3 < 2:
+            models[turn % 3].save(tmp_path)
+        return casecast.load(tmp_path).manifest.features
+
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(work, range(120))) == {"Full", "Guided3"}

@@ -10,7 +10,7 @@ from casecast.learners.base import TrainingData
 from casecast.learners.network import NetworkPredictor
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.simulate import LAST_ACTIVITY, best_accuracy, simulate
-from casecast.settings import Fitting, Selection, Splitting
+from casecast.settings import Completion, Fitting, Selection, Splitting
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_cases
 from casecast.snapshots.targets import Targets
@@ -20,7 +20,7 @@ EVERY_KIND = ["Both5", "Guided5", "Full"]
 
 
 def fold_of(events):
-    running = Snapshot.of(events, [LAST_ACTIVITY]).running
+    running = Snapshot.of(events, Completion(end_activities=[LAST_ACTIVITY])).running
     return Fold.of(events, split_cases(events, running, Splitting(), 0))
 
 
@@ -96,7 +96,7 @@ def test_the_seed_decides_the_results(study, fitted):
 
 def accuracies(events):
     fold = fold_of(events)
-    attributes = Attributes.of(select_attributes(events, Selection(), 0.04))
+    attributes = Attributes.of(select_attributes(Snapshot.of(events), Selection(), 0.04))
 
     def accuracy(name, seed):
         return score_run(fold, fit(fold, attributes, name, Fitting(seed=seed))[0])[1]["accuracy"]

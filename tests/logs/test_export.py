@@ -1,4 +1,5 @@
 import csv
+import re
 from datetime import UTC, datetime
 
 import polars as pl
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 from casecast.logs.formats.export import write_csv, write_xes
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.logs.simulate import simulate
 
 
 def test_text_that_a_spreadsheet_would_run_gets_a_quote_before_it(tmp_path):
@@ -33,3 +35,9 @@ def test_xes_has_case_columns_on_traces_and_reads_back_the_same(tmp_path):
         assert_frame_equal(read_log(tmp_path / name).events, events)
     trace = (tmp_path / "log.xes").read_text("utf-8").partition("<event>")[0]
     assert '<float key="probability" value="0.25"' in trace
+
+
+def test_written_xes_declares_the_extensions_that_it_uses(tmp_path):
+    write_xes(simulate(5, 0), tmp_path / "log.xes")
+    declared = re.findall(r'<extension [^>]*prefix="(\w+)"', (tmp_path / "log.xes").read_text())
+    assert sorted(declared) == ["concept", "org", "time"]

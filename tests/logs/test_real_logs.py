@@ -9,7 +9,7 @@ from casecast.errors import CasecastError
 from casecast.features.selection import Attributes, select_attributes
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.settings import Reading, Selection
+from casecast.settings import Completion, Reading, Selection
 from casecast.snapshots.snapshot import Snapshot
 
 BPIC12, BPIC13 = "BPI_Challenge_2012.xes.gz", "BPI_Challenge_2013_incidents.xes.gz"
@@ -59,7 +59,10 @@ def test_discos_variant_columns_are_left_out_even_with_blanks(real_logs, blanked
     events = events_of(real_logs / "Helpdesk.csv.gz")
     kept = pl.int_range(pl.len()).shuffle(0) >= blanked * events.height
     events = events.with_columns(pl.when(kept).then(pl.col("^Variant.*$")).name.keep())
-    assert Attributes.of(select_attributes(events, Selection(), 0.04)).usable == ["Resource"]
+    selection = Selection(case_attributes="auto")
+    found = Attributes.of(select_attributes(Snapshot.of(events), selection, 0.04))
+    assert "Resource" in found.usable
+    assert not [name for name in found.usable + found.case if name.startswith("Variant")]
 
 
 @pytest.mark.parametrize("name", ["Helpdesk.xes.gz", BPIC12, "Road_Traffic_Fines.xes.gz"])
@@ -73,3 +76,10 @@ def test_the_running_cases_of_a_log_cut_at_a_date_are_found(real_logs, name, sha
     precision, recall = len(found & truth) / len(found), len(found & truth) / len(truth)
     print(f"{name}, cut after {share:.0%}: precision {precision:.1%}, recall {recall:.1%}")
     assert min(precision, recall) >= 0.9
+
+
+def test_steps_that_trail_an_end_reopen_no_loan_application(real_logs):
+    events = events_of(real_logs / "BPI_Challenge_2012.xes.gz")
+    ends = ["A_DECLINED", "A_CANCELLED", "A_ACTIVATED"]
+    without_end = set(events[CASE]) - set(events.filter(pl.col(ACTIVITY).is_in(ends))[CASE])
+    assert set(Snapshot.of(events, Completion(end_activities=ends)).running) == without_end

@@ -21,6 +21,7 @@ from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
 from casecast.logs.simulate import simulate
 from casecast.settings import Selection
+from casecast.snapshots.snapshot import Snapshot
 
 awkward = st.sampled_from(["NA", "007", "7", "null", "=1+1", "1,5"])
 words = st.text("aé中 ,;\t\"'<&\n|", max_size=6).map(lambda text: f"x{text}x")
@@ -144,7 +145,9 @@ def demo():
 def test_the_demo_log_saved_again_gives_the_same_events_and_selection(read, demo, way):
     events = read((FORMATS | SAVED_AGAIN)[way](demo), "log").events
     assert_frame_equal(events, demo)
-    selected = [select_attributes(table, Selection(), 0.04) for table in (events, demo)]
+    selected = [
+        select_attributes(Snapshot.of(table), Selection(), 0.04) for table in (events, demo)
+    ]
     assert_frame_equal(*selected)
 
 

@@ -1,6 +1,6 @@
 """Files that could be read without complaint, and wrongly."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -10,6 +10,7 @@ from casecast.features.selection import select_attributes
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.simulate import simulate
 from casecast.settings import Selection
+from casecast.snapshots.snapshot import Snapshot
 
 
 @pytest.fixture
@@ -30,10 +31,6 @@ def events_of(read):
         ),
         ("Case,Task,Event Type|1,Open,start|1,Open,complete|", "may be in 'Task'"),
         ("Case,Activity,Date,Duration|1,A,2024-03-13,01:30|", "times of day"),
-        (
-            "case,activity,time|1,A,2024-03-13|1,B,2042-03-14|1,C,2024-03-15|2,A,2024-03-16|",
-            "line 3",
-        ),
         ('case\tactivity\tnote|1\tA\t"urgent|1\tB\tok|2\tA\tscreen 15"|', "further rows"),
         ("case,activity,agent,team,note|1,A,Smith, Jo,Red,|1,B,Lee,Blue,|", "Line 2 has 6 cells"),
         ("case,activity,x,y|1,A,1|1,B,1,2|1,C", "ends early"),
@@ -97,49 +94,9 @@ def test_an_end_with_its_own_date_or_without_an_hour_keeps_its_day(events_of):
     assert hourless[TIME].dt.day().to_list() == [13, 14, 15, 16]
 
 
-def daily_cases(days, *further):
-    """A case of two events starts on each day from 2022 on. Further rows start at line 2."""
-    starts = [datetime(2022, 1, 1) + timedelta(days=day) for day in range(days)]
-    rows = [f"{n},A,{t}\n{n},B,{t + timedelta(hours=5)}" for n, t in enumerate(starts)]
-    return "\n".join(["case,activity,time", *further, *rows, ""])
-
-
-@pytest.mark.parametrize(("days", "year"), [(60, 2023), (60, 2026), (370, 2023), (1500, 2032)])
-def test_a_time_that_fits_its_case_but_for_the_year_is_refused(refusal, days, year):
-    message = refusal(daily_cases(days, f"45,C,{year}-02-17 09:00:00"))
-    assert f"'{year}-02-17 09:00:00' at line 2 likely has the wrong year" in message
-
-
-def test_a_case_that_goes_on_a_year_later_is_read_once_confirmed(read, refusal):
-    text = daily_cases(60, "45,Appeal,2023-02-17 09:00:00")
-    assert "If it is right, confirm 'time' with `time` (--time)" in refusal(text)
-    log = read(text, time="time")
-    assert log.events[TIME].max() == datetime(2023, 2, 17, 9, tzinfo=UTC)
-    assert "'2023-02-17 09:00:00' at line 2" in " ".join(log.notes)
-
-
-def test_a_mistyped_year_does_not_become_the_moment_of_a_forecast(read, refusal):
-    layout = read(daily_cases(60)).layout
-    assert "wrong year" in refusal(daily_cases(60, "45,C,2023-02-17 09:00:00"), layout=layout)
-
-
-def test_late_times_are_kept_if_another_year_explains_only_some(read):
-    log = read(daily_cases(120, "45,C,2023-02-17 09:00:00", "45,D,2023-08-17 09:00:00"))
-    assert "but for 2 times" in " ".join(log.notes)
-
-
-def test_a_lone_late_time_that_no_other_year_explains_is_kept_with_a_note(read):
-    log = read(daily_cases(60, "45,C,2022-09-17 09:00:00"))
-    assert log.events[TIME].max() == datetime(2022, 9, 17, 9, tzinfo=UTC)
-    assert "falls silent on 2022-03-01, but for 1 time" in " ".join(log.notes)
-
-
-def test_a_log_that_thins_out_by_degrees_raises_no_doubt(read):
-    late = [f"45,C,{day} 09:00:00" for day in ("2022-03-08", "2022-05-01", "2023-02-17")]
-    assert "silent" not in " ".join(read(daily_cases(60, *late)).notes)
-
-
-@pytest.mark.parametrize("placeholder", ["9999-12-31 23:59:59", "1900-01-01 00:00:00"])
+@pytest.mark.parametrize(
+    "placeholder", ["9999-12-31 23:59:59", "1900-01-01 00:00:00", "1970-01-01 01:00:00"]
+)
 def test_a_placeholder_is_no_time(events_of, placeholder):
     text = f"case,activity,time|1,A,2024-03-13 09:00:00|1,B,{placeholder}|"
     found = events_of(text, timezone="America/New_York")[TIME]
@@ -177,5 +134,5 @@ MINUTES_LEFT = (pl.col(TIME).max().over(CASE) - pl.col(TIME)).dt.total_minutes()
 )
 def test_the_future_is_found_however_it_is_spelled(leak):
     coded = simulate(100, 0).with_columns(pl.col(ACTIVITY).rank("dense").cast(pl.String))
-    table = select_attributes(coded.with_columns(leak=leak), Selection(), 0.04)
+    table = select_attributes(Snapshot.of(coded.with_columns(leak=leak)), Selection(), 0.04)
     assert "afterwards" in table.filter(attribute="leak")["reason"].item()

@@ -157,7 +157,7 @@ def test_another_encoding_is_refused_until_it_is_named(read, refusal, encoding):
         ("case,activity\n" + "".join(f"1,e{n // 3}\n" for n in range(15_003)), {}, "5,000"),
         (gzip.compress(b"case,activity\n1,A\n")[:-3], {}, "ends early"),
         (b"PAR1 and no more", {}, "Parquet file is damaged"),
-        (b"PK\x03\x04 and no more", {}, "not a whole Excel workbook"),
+        (b"PK\x03\x04 and no more", {}, "damaged, ends early"),
         (b"\xd0\xcf\x11\xe0", {}, "Save it as xlsx"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",

@@ -21,6 +21,7 @@ from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.report.page import write_report
 from casecast.report.results import LogResults
 from casecast.settings import Log, Selection, Study
+from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_cases
 from casecast.vocabulary import Vocabulary
 
@@ -68,7 +69,7 @@ def made_up_fit(fold, skill, place):
 
 
 def made_up_results(name, events, study, skills, folder):
-    table = select_attributes(events, Selection(), 0.04)
+    table = select_attributes(Snapshot.of(events), Selection(), 0.04)
     attributes = Attributes.of(table)
     folds = [
         Fold.of(events, split_cases(events, NO_CASES, study, fold)) for fold in range(study.folds)

@@ -4,10 +4,13 @@ import polars as pl
 import pytest
 
 from casecast.errors import CasecastError
-from casecast.logs.schema import ACTIVITY, CASE, TIME
+from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, TIME
 from casecast.logs.simulate import LAST_ACTIVITY, simulate
+from casecast.settings import Completion
 from casecast.snapshots.running import EndRule, fit_end_rule, running_cases
-from casecast.snapshots.snapshot import Snapshot, require_activities
+from casecast.snapshots.sanity_checks import check_settings
+from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.status import for_the_past
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -26,29 +29,81 @@ def inferred(events):
     return Snapshot.of(events).running.to_list()
 
 
-def test_a_case_that_holds_no_end_activity_is_running():
-    events = log_of([(0, "ABZ"), (0, "AZB"), (0, "AB")])
-    assert Snapshot.of(events, ["Z"]).running.to_list() == ["2"]
+def with_end(events, **settings):
+    return Snapshot.of(events, Completion(end_activities=["Z"], **settings)).running.to_list()
+
+
+def test_a_case_is_running_until_it_holds_an_end_activity():
+    assert with_end(log_of([(0, "ABZ"), (0, "AZS"), (0, "AB")])) == ["2"]
+
+
+def test_a_step_after_the_end_reopens_a_case_if_such_cases_go_on_to_another_end():
+    past = [(day, activities) for day in range(20) for activities in ("ABZ", "ABZS", "ABZRBZ")]
+    assert with_end(log_of([(22, "ABZR"), (22, "ABZS"), (0, "ABZRB"), *past])) == ["0", "2"]
+
+
+def test_many_cases_that_were_reopened_just_now_do_not_make_that_step_a_trailing_one():
+    events = log_of([*[(30, "AZR")] * 5, (0, "AZRBZ")])
+    assert with_end(events) == ["0", "1", "2", "3", "4"]
+
+
+def test_the_last_status_of_a_history_of_statuses_is_not_in_progress():
+    events = log_of([(50, "AB"), *((day, "ABZ") for day in range(50))])
+    last_row = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
+    events = events.with_columns(pl.when(last_row).then(pl.lit("true")).alias(IN_PROGRESS))
+    assert inferred(events) == with_end(events) == ["0"]
+
+
+@pytest.mark.parametrize(
+    ("running", "expected"),
+    [
+        ("all", ["0", "1", "2"]),
+        ("none", []),
+        ({"Active": True}, ["0", "2"]),
+        ("active=false", ["1"]),
+        (["state=1", "state=2"], ["0", "1"]),
+        ({"state": None}, ["2"]),
+    ],
+)
+def test_the_setting_running_goes_by_the_latest_row_and_overrules_the_ends(running, expected):
+    events = log_of([(0, "AZ"), (0, "AB"), (0, "AB")]).with_columns(
+        active=pl.Series(["false", "true", "true", "false", "true", None]),
+        state=pl.Series([3.0, 1.0, 3.0, 2.0, 3.0, None]),
+    )
+    assert with_end(events, running=running) == expected
+
+
+def test_a_status_that_no_row_has_is_refused():
+    events = log_of([(0, "AZ")]).with_columns(active=pl.lit("Y"))
+    with pytest.raises(CasecastError, match="'true' in 'active', which holds 'y'"):
+        check_settings(events, Completion(running={"active": True}), [])
+
+
+def test_only_a_status_with_a_history_holds_for_an_earlier_day():
+    events, status = log_of([(0, "ABZ"), (0, "AB")]), {"open": ["y"]}
+    assert for_the_past(events.with_columns(open=pl.Series(list("yynyy"))), status) == status
+    assert for_the_past(events.with_columns(open=pl.Series(list("nnnyy"))), status) is None
+    assert for_the_past(events, "none") is None
 
 
 def test_an_unknown_end_activity_is_refused():
     with pytest.raises(CasecastError, match=r"'z'.*'A', 'Z'"):
-        require_activities(log_of([(0, "AZ")]), end_activities=["z"])
+        check_settings(log_of([(0, "AZ")]), Completion(end_activities=["z"]), [])
 
 
 def test_a_case_is_running_if_it_stopped_lately_where_others_go_on():
-    events = log_of([(0, "AB"), (99, "AB"), (98, "ABZ"), *((day, "ABZ") for day in range(90))])
+    events = log_of([(0, "AB"), (99, "AB"), (98, "ABZ"), *((day, "ABZ") for day in range(98))])
     assert inferred(events) == ["1"]
 
 
 def test_at_its_own_last_event_a_case_has_not_been_idle():
-    events = log_of([(0, "AB"), (99, "AB"), *((day, "ABZ") for day in range(90))])
+    events = log_of([(0, "AB"), (99, "AB"), *((day, "ABZ") for day in range(98))])
     rule = fit_end_rule(events, None)
     assert running_cases(events, rule, None).to_list() == ["0", "1"]
 
 
 def test_the_activity_before_the_last_can_tell_the_end():
-    usual = [(day, activities) for day in range(50) for activities in ("AWZ", "AWZ", "DW")]
+    usual = [(day, activities) for day in range(49, 99) for activities in ("AWZ", "AWZ", "DW")]
     assert inferred(log_of([(99, "DW"), (99, "AW"), *usual])) == ["1"]
 
 

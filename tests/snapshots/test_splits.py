@@ -6,7 +6,7 @@ import pytest
 from casecast.errors import CasecastError
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.settings import Splitting
+from casecast.settings import Completion, Splitting
 from casecast.snapshots import splits
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_cases, split_snapshot
@@ -106,7 +106,7 @@ def test_each_case_that_is_old_when_the_first_ends_teaches_only_from_then_on(sur
     events = events.with_columns(
         pl.when(ends).then(pl.lit("Z")).otherwise(ACTIVITY).alias(ACTIVITY)
     )
-    fold = Fold.of(events, split_snapshot(Snapshot.of(events, ["Z"]), 0))
+    fold = Fold.of(events, split_snapshot(Snapshot.of(events, Completion(end_activities=["Z"])), 0))
     assert fold.prefixes.drop_nulls("entry")["case"].n_unique() == survivors
     first_taught = fold.events.filter(fold.prefixes["scored"])[TIME].min()
     assert first_taught == datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=58)
@@ -115,7 +115,9 @@ def test_each_case_that_is_old_when_the_first_ends_teaches_only_from_then_on(sur
 def test_cases_that_all_start_together_teach_every_step():
     events = log_of([30] * 20 + [40] * 20)
     together = pl.col(TIME) - pl.duration(days=pl.col(CASE).cast(pl.Int32))
-    assert split_snapshot(Snapshot.of(events.with_columns(together), ["30"]), 0)["scored"].all()
+    assert split_snapshot(
+        Snapshot.of(events.with_columns(together), Completion(end_activities=["30"])), 0
+    )["scored"].all()
 
 
 @pytest.mark.parametrize(

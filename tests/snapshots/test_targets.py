@@ -5,6 +5,7 @@ import polars as pl
 
 import casecast
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
+from casecast.settings import Completion
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_snapshot
 from casecast.snapshots.targets import Targets
@@ -21,7 +22,9 @@ def test_a_wait_rules_out_the_steps_that_are_always_quicker():
     ]
     rows.append(("open", "Bill", START + timedelta(15)))
     events = pl.DataFrame(rows, [CASE, ACTIVITY, TIME], orient="row")
-    fold = Fold.of(events, split_snapshot(Snapshot.of(events, ["Pay", "Remind"]), 0))
+    fold = Fold.of(
+        events, split_snapshot(Snapshot.of(events, Completion(end_activities=["Pay", "Remind"])), 0)
+    )
     rows, likelihoods = Targets(["Bill", "Pay", "Remind", END]).partial_labels(fold)
     assert rows.tolist() == [10]
     np.testing.assert_allclose(likelihoods, [[0, 0.25, 1, 0]], atol=0.02)

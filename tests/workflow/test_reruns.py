@@ -63,13 +63,16 @@ LOG_EDITS = {
     "activity": ("timestamp", EVERYTHING),
     "time": ("timestamp", EVERYTHING),
     "time_format": ("%F %T", EVERYTHING),
+    "sorting": ("verdict", EVERYTHING),
+    "milestones": (["timestamp"], EVERYTHING),
     "timezone": ("Europe/Amsterdam", EVERYTHING),
     "encoding": ("cp1252", EVERYTHING),
     "decimal": (",", EVERYTHING),
     "attributes": ([], SELECTION | MODEL),
     "exclude": (["verdict"], SELECTION | MODEL),
     "case_attributes": (["verdict"], SELECTION | MODEL),
-    "end_activities": (["Close"], FOLDS | MODEL | {"find_running"}),
+    "end_activities": (["Close"], FOLDS | SELECTION | MODEL | {"find_running"}),
+    "running": ({"verdict": "yes"}, FOLDS | SELECTION | MODEL | {"find_running"}),
     "outcomes": (["Refuse"], MODEL),
 }
 TRAINING_EDITS = {

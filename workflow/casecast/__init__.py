@@ -26,11 +26,11 @@ __all__ = ["CasecastError", "backtest", "fit", "load", "read_log"]
 
 
 def read_log(log: Any, **reading: Any) -> pl.DataFrame:
-    """The event table of a file, or of a pandas or polars frame.
+    """The event table of a file, of a list of files, or of a pandas or polars frame.
 
     `reading` takes a log's settings where the default is wrong: `case`, `activity`, `time`,
-    `time_format`, `timezone`, `encoding` and `decimal`. Times are in UTC or, so that a model fitted
-    to the table knows it, in `timezone`.
+    `time_format`, `sorting`, `milestones`, `timezone`, `encoding` and `decimal`. Times are in UTC
+    or, so that a model fitted to the table knows it, in `timezone`.
     """
     from casecast.logs import read
     from casecast.logs.schema import TIME
@@ -45,8 +45,8 @@ def fit(log: Any, **settings: Any) -> Model:
     """A model of `log`, a path or a frame, with `predict`, `save` and `quality`.
 
     `settings` are those of `read_log`; `attributes`, `exclude`, `case_attributes`,
-    `end_activities` and `outcomes`; and `learner`, `features`, `recipe`, `training`, `seed` and
-    `device`.
+    `end_activities`, `running` and `outcomes`; and `learner`, `features`, `recipe`, `training`,
+    `seed` and `device`.
     """
     from casecast.forecast.quality import fit_with_quality
     from casecast.logs import read

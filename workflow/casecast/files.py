@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ _DESCRIPTION = "description.json"
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    # A detour such as nodir/.. would otherwise be created.
+    path = path.parent.resolve() / path.name
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}-{path.name}")
     try:
         yield scratch
         scratch.replace(path)
@@ -34,6 +37,13 @@ def check_folder(folder: Path) -> None:
         raise CasecastError(f"Cannot write to {folder}: a file is in the way of that folder.")
     if not os.access(nearest, os.W_OK):
         raise CasecastError(f"Cannot write to {folder}: you may not write there.")
+
+
+def refuse_to_replace(logs: Iterable[Path], output: Path, flag: str) -> None:
+    """However the two are spelled: through a link, or a folder that does not exist yet."""
+    target = output.resolve()
+    if target.exists() and any(log.exists() and target.samefile(log) for log in logs):
+        raise CasecastError(f"{flag} names the log itself. Give another file.")
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -10,6 +10,11 @@ def quoted(values: Iterable[object], most: int = 30) -> str:
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
+def visible(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def counted(count: float, singular: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"
 

@@ -20,6 +20,33 @@ Features = Annotated[
     BeforeValidator(lambda name: "None" if name is None else name),
 ]
 Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+Status = dict[str, list[str]]
+"""For each column, the values that mean "running", in lower case. A blank is ""."""
+
+
+def _read_running(given: Any) -> Any:
+    """Take {"active": True}, and the same as a flag gives it: ["active=true"]."""
+    words = [given] if isinstance(given, str) else given
+    if words in (["all"], ["none"]):
+        return words[0]
+    if isinstance(words, list) and all("=" in str(word) for word in words):
+        pairs = [str(word).split("=", 1) for word in words]
+        given = {name: [v for other, v in pairs if other == name] for name, _ in pairs}
+    if given is None:
+        return None
+    if not isinstance(given, dict) or not given:
+        raise ValueError("give all, none, or a column and its value, such as active=true")
+    listed = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in given.items()}
+    return {
+        name: ["" if value is None else str(value).strip().lower() for value in values]
+        for name, values in listed.items()
+    }
+
+
+Running = Annotated[
+    Literal["all", "none"] | Status | None,
+    BeforeValidator(_read_running, json_schema_input_type=str | list[str] | dict[str, Any]),
+]
 Cell = Literal["gru", "lstm"]
 Device = Literal["auto", "cpu", "gpu"]
 Reader = Literal["builtin", "pm4py"]
@@ -35,14 +62,18 @@ class Settings(BaseModel):
 class Reading(Settings):
     """How to read a log. What is left out is worked out from the file."""
 
-    case: str | None = None
-    """The column of case ids."""
+    case: str | list[str] | None = None
+    """The column of case ids. Several are joined by "+"."""
     activity: str | list[str] | None = None
     """The column of activities. Several are joined by "+"."""
     time: str | list[str] | None = None
     """The column of times, or those of the date and the time of day."""
     time_format: str | None = None
-    """How times are spelled, in strftime codes such as %d/%m/%Y %H:%M."""
+    """How times are spelled, in strftime codes such as %d/%m/%Y %H:%M, or excel for day numbers."""
+    sorting: str | None = None
+    """A column that orders the events of a case that share a time."""
+    milestones: Names | None = None
+    """In a table with a row for each case, the date columns. Each filled one becomes an event."""
     timezone: str | None = None
     """The zone of times that have no offset, such as Europe/Amsterdam."""
     encoding: str | None = None
@@ -58,15 +89,29 @@ class Selection(Settings):
     """Event attributes to use as given, in place of the selection."""
     exclude: Names = []
     """Attributes to leave out."""
-    case_attributes: Names = []
-    """Attributes that are known when a case starts, with or without "case:"."""
+    case_attributes: Literal["auto"] | Names = []
+    """Attributes that are known when a case starts, or auto for all that show no leak."""
 
 
-class LogOptions(Reading, Selection):
-    """All that can be said about a log, apart from where it is."""
+class Completion(Settings):
+    """Which cases are running. It is inferred when both are left out."""
 
     end_activities: Names | None = None
-    """A case that holds none of these is still running. Inferred when left out."""
+    """A case is running until one of these is complete, and again once it is reopened."""
+    running: Running = None
+    """A column and its value on a running case's latest row, such as active=true; all; or none."""
+
+
+class Predicting(Reading):
+    """What `casecast predict` takes."""
+
+    running: Running = None
+    """Which cases of this export are running, if not by the model's own rule."""
+
+
+class LogOptions(Reading, Selection, Completion):
+    """All that can be said about a log, apart from where it is."""
+
     outcomes: Annotated[Names, AfterValidator(lambda names: list(dict.fromkeys(names)))] = []
     """Activities for which to forecast whether they still occur."""
 
@@ -74,8 +119,8 @@ class LogOptions(Reading, Selection):
 class Log(LogOptions):
     name: str
     """The log's name in the results."""
-    path: str | None = None
-    """The log's file; a relative path starts in `log_folder`."""
+    path: str | list[str] | None = None
+    """The log's file, or several that make one log; a relative path starts in `log_folder`."""
     url: str | None = None
     """Where to download the log when `path` does not exist."""
     md5: str | None = None

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Vocabulary:
         """Each value's position; -1 where it is missing or unseen."""
         known = column.cast(pl.String).cast(self._enum, strict=False)
         return known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def lacks(self, column: pl.Series) -> Bool[np.ndarray, "rows"]:
+        """Which values are there, but unseen."""
+        return (self.codes(column) < 0) & column.is_not_null().to_numpy()
 
     @cached_property
     def _enum(self) -> pl.Enum:

@@ -36,6 +36,7 @@ FOLD = f"{LOG}/fold-{{fold}}"
 TEMPORAL = STUDY["split"] == "temporal"
 # A temporal fold chooses its attributes from the log as it stood.
 ATTRIBUTES = f"{FOLD if TEMPORAL else LOG}/attributes.parquet"
+COMPLETION = names_in("Completion")
 # The columns of runs.csv that all models of a fold share.
 LABEL = ("log", "fold", "protocol", "split", "seed")
 
@@ -52,7 +53,7 @@ def for_each_fit(file, log=LOGS, models=PLAN.models):
 
 def download_of(wildcards):
     source = PLAN.sources[wildcards.log]
-    return dict(download=str(source.path)) if source.url else {}
+    return dict(download=str(source.paths[0])) if source.url else {}
 
 
 def log_version(wildcards):
@@ -62,11 +63,13 @@ def log_version(wildcards):
     take braces in its name for wildcards.
     """
     source = PLAN.sources[wildcards.log]
-    return dict(file_name=source.path.name, checksum=source.checksum)
+    return dict(
+        file_names=[path.name for path in source.paths], checksum=source.checksum
+    )
 
 
 def log_file(wildcards):
-    return dict(path=str(PLAN.sources[wildcards.log].path))
+    return dict(paths=list(map(str, PLAN.sources[wildcards.log].paths)))
 
 
 def running_cases_of(wildcards):

@@ -18,7 +18,7 @@ rule split_cases:
         **step(
             "features.split_cases",
             uses("fold", splitting=names_in("Splitting")),
-            uses("end_activities") if TEMPORAL else uses(),
+            uses(completion=COMPLETION) if TEMPORAL else uses(),
         ),
     shell:
         STEP
@@ -44,7 +44,11 @@ rule select_fold_attributes:
     params:
         **step(
             "features.select_fold_attributes",
-            uses("attribute_threshold", selection=names_in("Selection")),
+            uses(
+                "attribute_threshold",
+                selection=names_in("Selection"),
+                completion=COMPLETION,
+            ),
         ),
     shell:
         STEP

@@ -65,7 +65,11 @@ rule select_attributes:
     params:
         **step(
             "logs.select_attributes",
-            uses("attribute_threshold", selection=names_in("Selection")),
+            uses(
+                "attribute_threshold",
+                selection=names_in("Selection"),
+                completion=COMPLETION,
+            ),
         ),
     shell:
         STEP
@@ -88,6 +92,6 @@ rule find_running:
     resources:
         **needs(memory=500, minutes=2),
     params:
-        **step("logs.find_running", uses("end_activities")),
+        **step("logs.find_running", uses(completion=COMPLETION)),
     shell:
         STEP

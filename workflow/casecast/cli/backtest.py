@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from casecast.cli.flags import FITTING, Log, option, setting_flags
+from casecast.cli.flags import FITTING, Logs, option, setting_flags
 from casecast.compilations import keep_compilations
 from casecast.errors import CasecastError
 
@@ -12,7 +12,7 @@ _FILES = "scores.csv", "forecasts.parquet", "backtest.html"
 
 @setting_flags(*FITTING)
 def backtest(
-    log: Log,
+    logs: Logs,
     output: Annotated[Path, option("FOLDER", "The folder for the results.", "--output", "-o")],
     as_of: Annotated[
         list[str] | None,
@@ -33,7 +33,7 @@ def backtest(
     from platformdirs import user_cache_path
 
     from casecast.cli.display import progress_bars, show_notes, show_quality
-    from casecast.files import check_folder
+    from casecast.files import check_folder, refuse_to_replace
     from casecast.forecast.backtest import Backtester
     from casecast.forecast.fitting import Fitter
     from casecast.forecast.output import write_table
@@ -43,22 +43,25 @@ def backtest(
 
     keep_compilations(user_cache_path("casecast"))
     fitting = parse(Fitting, settings)
-    check_folder(output)
-    scores, forecasts, page = paths = [output / name for name in _FILES]
+    check_folder(output.resolve())
+    scores, forecasts, page = paths = [output.resolve() / name for name in _FILES]
     earlier = page.is_file() and b"casecast backtest" in page.read_bytes()
     for path in paths:
-        if path.exists() and (not earlier or (log.exists() and path.samefile(log))):
+        refuse_to_replace(logs, path, "--output")
+        if path.exists() and not earlier:
             raise CasecastError(f"The results would replace {path}. Give another --output.")
     with progress_bars() as progress:
         progress("Reading the log", 0)
-        event_log = read_log(log, fitting)
-        found = Backtester(Fitter.of(event_log, fitting), progress).at(as_of or [])
+        event_log = read_log(logs, fitting)
+        fitter = Fitter.of(event_log, fitting)
+        found = Backtester(fitter, progress).at(as_of or [])
 
         from casecast.report.backtest import write_page  # Matplotlib, once there is a result.
 
-        write_page(found, log.name, event_log.notes, page)
+        notes = event_log.notes + fitter.strays
+        write_page(found, ", ".join(log.name for log in logs), notes, page)
         write_table(scores_by_date(found), scores)
         write_table(found.forecasts, forecasts)
-    show_notes(event_log.notes)
+    show_notes(notes)
     show_quality(summarise(found))
-    print(f"Open {page} to see which forecasts to trust.")
+    print(f"Open {output / page.name} to see which forecasts to trust.")

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-import polars as pl
 from rich.console import Console
 from rich.progress import Progress, TaskID
 
-from casecast.messages import counted, duration, quoted
+from casecast.forecast.notes import name_new, new_values
+from casecast.messages import counted, duration, quoted, visible
 
 if TYPE_CHECKING:
     from casecast.forecast.manifest import Figure, Quality
-    from casecast.forecast.model import Model
+    from casecast.forecast.model import Model, Result
 
 _WIDTH = 80
 
@@ -38,15 +39,14 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
 
 def show_notes(notes: list[str]) -> None:
     for note in notes:
-        print(f"Note: {note}")
+        print(f"Note: {visible(note)}")
 
 
 def show_model(model: "Model") -> None:
     manifest, attributes = model.manifest, quoted(model.predictor.attributes) or "none"
     show_notes(manifest.notes)
-    print(
-        f"Learned from {counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running."
-    )
+    cases = f"{counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running"
+    print(f"Learned from {cases}{_as_of(manifest.period and manifest.period[1])}.")
     why = "`casecast inspect` says why."
     if manifest.features == "None":
         why = "This kind of model uses none."
@@ -65,15 +65,21 @@ def _quality_table(figures: list["Figure"]) -> str:
     rows = [("", "model", "rule")]
     for figure in figures:
         spell = {"share": "{:.1%}".format, "days": duration}.get(figure.unit, "{:.3f}".format)
-        rows.append((figure.figure, spell(figure.model), spell(figure.baseline)))
+        rows.append((visible(figure.figure), spell(figure.model), spell(figure.baseline)))
     width = max(len(name) for name, *_ in rows)
     return "\n".join(f"  {name:{width}} {ours:>13} {theirs:>13}" for name, ours, theirs in rows)
 
 
-def describe_forecast(forecast: pl.DataFrame) -> str:
-    text = f"Forecast {counted(forecast.height, 'case')}, {forecast['running'].sum():,} running."
-    activities, values = forecast["new_activities"].sum(), forecast["new_values"].sum()
-    if activities or values:
-        text += f" New to the model: the activity of {counted(int(activities), 'event')}"
-        text += f" and {counted(int(values), 'attribute value')}."
-    return text
+def show_forecast(result: "Result", model: "Model") -> None:
+    table, new = result.table, new_values(result.snapshot.events, model.manifest.known)
+    show_notes(result.notes + ([name_new(new)] if new.height else []))
+    if lacking := table["next_activity"].null_count():
+        cause = "whose first events seem to be missing. The column `note` says why."
+        show_notes([f"There is no forecast for {counted(lacking, 'case')} {cause}"])
+    as_of = next(iter(table["as_of"].drop_nulls()), None) if result.snapshot.as_of else None
+    cases = f"{counted(table.height, 'case')}, {table['running'].sum():,} running"
+    print(f"Forecast {cases}{_as_of(as_of)}.")
+
+
+def _as_of(time: datetime | None) -> str:
+    return f", as of {time.isoformat(' ', 'minutes')}" if time else ""

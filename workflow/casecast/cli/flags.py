@@ -7,17 +7,34 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from casecast.pipeline.planning.schema import SCHEMA, names_in
 
 Command = Callable[..., None]
-Log = Annotated[Path, typer.Argument(metavar="LOG", help="XES, CSV, TSV, xlsx or Parquet.")]
+Logs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="LOG...", help="XES, CSV, TSV, xlsx, Parquet or JSON. Several files make one log."
+    ),
+]
 
 FITTING = [name.replace("training", "epochs") for name in names_in("Fitting")]
 """The flags of `fit` and `backtest`. Of the settings under `training`, they have one."""
 
 _FIELDS = SCHEMA["Fitting"]["properties"]
 _TRAINING = _FIELDS["training"]["properties"]
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a flag that is given twice but takes one value, where Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag in given:
+            if given.count(flag) > 1 and not flag.multiple:
+                ctx.fail(f"{flag.opts[0]} is given more than once, but takes one value.")
+        return super().parse_args(ctx, args)
 
 
 def option(metavar: str, text: str, *names: str) -> Any:

@@ -5,15 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from casecast.cli.flags import FITTING, Log, option, setting_flags
+from casecast.cli.flags import FITTING, Logs, option, setting_flags
 from casecast.compilations import keep_compilations
-from casecast.errors import CasecastError
 from casecast.pipeline.planning.schema import names_in
 
 
 @setting_flags(*FITTING)
 def fit(
-    log: Log,
+    logs: Logs,
     output: Annotated[Path, option("MODEL", "The folder for the model.", "--output", "-o")],
     *,
     settings: dict[str, Any],
@@ -38,7 +37,7 @@ def fit(
     check_target(output)
     with progress_bars() as progress:
         progress("Reading the log", 0)
-        event_log = read_log(log, fitting)
+        event_log = read_log(logs, fitting)
         model = fit_with_quality(event_log, fitting, progress)
     model.save(output)
     show_notes(event_log.notes)
@@ -46,14 +45,16 @@ def fit(
     print(f"Saved the model in {output}")
 
 
-@setting_flags(*names_in("Reading"))
+@setting_flags(*names_in("Predicting"))
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `casecast fit`.")],
-    log: Log,
+    logs: Logs,
     output: Annotated[Path, option("OUT", "A .csv, .parquet or .xes file.", "--output", "-o")],
     as_of: Annotated[
         str | None,
-        option("TIME", "When the forecast holds, or last-event; the log's latest by default."),
+        option(
+            "TIME", "When the forecast holds: a time, now or last-event. Default: the export's."
+        ),
     ] = None,
     *,
     settings: dict[str, Any],
@@ -65,20 +66,22 @@ def predict(
       casecast predict model open.csv -o forecast.csv
       casecast predict model open.csv -o forecast.parquet --as-of '2025-03-31 17:00'
     """
-    from casecast.cli.display import describe_forecast, progress_bars, show_notes
+    from casecast.cli.display import progress_bars, show_forecast, show_notes
+    from casecast.files import refuse_to_replace
     from casecast.forecast.model import Model
     from casecast.forecast.output import check_name, write_forecast
-    from casecast.settings import Reading, parse
+    from casecast.settings import Predicting, parse
 
     check_name(output)
-    if output.exists() and log.exists() and output.samefile(log):
-        raise CasecastError("--output names the log itself. Give another file.")
+    refuse_to_replace(logs, output, "--output")
+    predicting = parse(Predicting, settings)
     with progress_bars() as progress:
         progress("Reading the log", 0)
         loaded = Model.load(model)
-        event_log = loaded.read(log, parse(Reading, settings))
+        event_log = loaded.read(logs, predicting)
         progress("Forecasting", 0)
-        forecast = loaded.forecast(event_log, as_of)
-        write_forecast(forecast, event_log.events, output)
+        result = loaded.forecast(event_log, as_of, predicting.running)
+        write_forecast(result.table, event_log.events, output)
     show_notes(event_log.notes)
-    print(f"{describe_forecast(forecast)}\nWrote {output}")
+    show_forecast(result, loaded)
+    print(f"Wrote {output}")

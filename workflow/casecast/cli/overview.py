@@ -10,23 +10,22 @@ from rich.text import Text
 
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
-from casecast.messages import counted, quoted
-from casecast.snapshots.running import EndRule
+from casecast.messages import counted, quoted, visible
+from casecast.snapshots.export_time import note_strays
+from casecast.snapshots.snapshot import Snapshot
 
 _SHOWN = 5
 _LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)
 
 
-def show_overview(
-    log: EventLog, attributes: pl.DataFrame, rule: EndRule, running: pl.Series
-) -> None:
+def show_overview(log: EventLog, attributes: pl.DataFrame, snapshot: Snapshot) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(_size(log.events))
     sections: dict[str, Sequence[RenderableType]] = {
         "Columns": [_columns(log)],
-        "Notes": log.notes,
+        "Notes": [visible(note) for note in log.notes + note_strays(log.events, snapshot.as_of)],
         "Attributes": _attributes(log, attributes),
-        "Running cases": _running(log.events, rule, running),
+        "Running cases": _running(snapshot),
     }
     for title, parts in sections.items():
         if parts:
@@ -51,7 +50,7 @@ def _columns(log: EventLog) -> Table:
     layout, first = log.layout, log.events.head(1)
     time = first.select(_LOCAL_TIME.dt.strftime("%d %B %Y, %H:%M:%S")).item()
     table = _table("role", "column", "first value", "to change")
-    table.add_row("case", _visible(layout.case), _visible(first[CASE][0]), "--case")
+    table.add_row("case", _visible(" + ".join(layout.case)), _visible(first[CASE][0]), "--case")
     activity = _visible(" + ".join(layout.activity))
     table.add_row("activity", activity, _visible(first[ACTIVITY][0]), "--activity")
     columns = _visible(" + ".join(layout.time)) or "none"
@@ -74,12 +73,18 @@ def _attributes(log: EventLog, attributes: pl.DataFrame) -> list[Table | str]:
     return [table, "To change: --attributes, --exclude, --case-attributes."]
 
 
-def _running(events: pl.DataFrame, rule: EndRule, running: pl.Series) -> list[str]:
+def _running(snapshot: Snapshot) -> list[str]:
+    events, rule = snapshot.events, snapshot.end_rule
     lasts = events.unique(CASE, keep="last")
-    is_running = lasts[CASE].is_in(running.implode())
-    count = f"{len(running):,} of {counted(lasts.height, 'case')}"
-    if rule.end_activities:
-        lines = [f"{count}: those without any of {quoted(rule.end_activities)}."]
+    is_running = lasts[CASE].is_in(snapshot.running.implode())
+    count = f"{len(snapshot.running):,} of {counted(lasts.height, 'case')}"
+    if snapshot.as_of:
+        count += f" as of {events.select(_LOCAL_TIME.max()).item():%Y-%m-%d %H:%M}"
+    if snapshot.stated is not None:
+        lines = [f"{count}, as `running` says."]
+    elif rule.end_activities:
+        ends = quoted(rule.end_activities)
+        lines = [f"{count}: those that have completed none of {ends}, or were reopened since."]
     else:
         lines = [f"{count}, inferred from their last activities and how long they have been idle."]
     for label, chosen in (
@@ -91,7 +96,7 @@ def _running(events: pl.DataFrame, rule: EndRule, running: pl.Series) -> list[st
         if counts.height:
             named = ", ".join(f"{quoted([name])} ({n:,})" for name, n in counts[:_SHOWN].rows())
             lines.append(f"{label} {named}{' and others' if counts.height > _SHOWN else ''}.")
-    return [*lines, "To change: --end-activities."]
+    return [*lines, "To change: --end-activities, --running."]
 
 
 def _table(*titles: str) -> Table:
@@ -102,5 +107,4 @@ def _table(*titles: str) -> Table:
 
 
 def _visible(text: str) -> str:
-    """A log's text, without the control characters that a terminal would obey."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:200])
+    return visible(text[:200])

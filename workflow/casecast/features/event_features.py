@@ -11,7 +11,7 @@ import polars as pl
 from jaxtyping import Int
 
 from casecast.logs.schema import ACTIVITY, OFFSET, TIME
-from casecast.snapshots.prefixes import DAY, Rows, prefix_lengths, seconds
+from casecast.snapshots.prefixes import DAY, Rows, Seconds, prefix_lengths, seconds
 from casecast.snapshots.splits import Fold
 from casecast.snapshots.targets import Targets
 from casecast.vocabulary import Vocabulary
@@ -46,24 +46,35 @@ def event_features(
     yield _numbers("hour", local % DAY / 3600)
     yield _WEEKDAYS[np.nan_to_num(local // DAY % 7 + 1).astype(np.uint32)].alias("weekday")
 
-    for name in (*of_cases, *of_events):
-        column = events[name]
-        if column.dtype.is_temporal():
-            # A date counts from its event, so that it does not age.
-            column = _numbers(name, seconds(column) - time)
-        numeric = column.dtype.is_numeric()
-        values = column.to_numpy() if numeric else _codes(column)
-        present = ~np.isnan(values) if numeric else values >= 0
-        latest = np.maximum.accumulate(np.where(present, rows, start))
-        yield (column if present.all() else column[latest]).alias(value_of(name))
-        if name in of_events:
-            before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
-            if numeric:
-                change = np.where(values > values[before], _UP, _DOWN)
-            else:
-                change = np.where(_occurrences(values, start) == 0, _NEW, _BACK)
-            change = np.where(before < 0, _FIRST, np.where(values == values[before], _SAME, change))
-            yield _CHANGES[(change * present).astype(np.uint32)].alias(change_of(name))
+    for name in of_cases:
+        yield next(_attribute_features(events[name], position, time))
+    for name in of_events:
+        yield from _attribute_features(events[name], position, time)
+
+
+def attribute_features(events: pl.DataFrame, name: str) -> Iterator[pl.Series]:
+    """An attribute's latest known value at each event, and then how the event changed it."""
+    return _attribute_features(events[name], prefix_lengths(events) - 1, seconds(events[TIME]))
+
+
+def _attribute_features(column: pl.Series, position: Rows, time: Seconds) -> Iterator[pl.Series]:
+    name, rows = column.name, np.arange(len(column))
+    start, given = rows - position, column.is_not_null().to_numpy()
+    if column.dtype.is_temporal():
+        # A date counts from its event, so that it does not age.
+        column = _numbers(name, seconds(column) - time)
+    numeric = column.dtype.is_numeric()
+    values = column.to_numpy() if numeric else _codes(column)
+    present = ~np.isnan(values) if numeric else values >= 0
+    latest = np.maximum.accumulate(np.where(given, rows, start))
+    yield (column if given.all() else column[latest]).alias(value_of(name))
+    before = np.where((position > 0) & present[latest[rows - 1]], latest[rows - 1], -1)
+    if numeric:
+        change = np.where(values > values[before], _UP, _DOWN)
+    else:
+        change = np.where(_occurrences(values, start) == 0, _NEW, _BACK)
+    change = np.where(before < 0, _FIRST, np.where(values == values[before], _SAME, change))
+    yield _CHANGES[(change * present).astype(np.uint32)].alias(change_of(name))
 
 
 def value_of(attribute: str) -> str:

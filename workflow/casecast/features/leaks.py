@@ -1,13 +1,19 @@
-"""Finding attributes that give the future away."""
+"""Finding attributes that restate what follows an event.
+
+These rules need no open cases, so they also hold for a log that was cut by hand or has none.
+"""
 
 import numpy as np
 import polars as pl
 
-from casecast.logs.case_level import is_case_level
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.values import as_text
+from casecast.snapshots.prefixes import prefix_lengths
+from casecast.snapshots.snapshot import Snapshot
 
 _CORRELATION = 0.99
+_SAMPLE = 1_000
+_SAME_LENGTH = 0.999
 _FEWEST_TO_CORRELATE = 10
 _MOST_TO_CORRELATE = 200_000
 _TRANSITION = r"(?:>|\u2192| to )([^>\u2192]+)$"
@@ -27,36 +33,36 @@ _DURATION_PARTS = {
     r"\d+:(\d\d)(?::\d\d)?": 60,
     r"\d+:\d\d:(\d\d)": 1,
 }
-_CASE_ATTRIBUTE = (
-    "Has one value for a whole case, and the log does not say when that became known. "
-    "If it is known when a case starts, list it in `case_attributes`."
-)
 
 
 class Leaks:
     """What follows each event of a log, to hold attributes against."""
 
-    def __init__(self, events: pl.DataFrame) -> None:
-        self._case = events[CASE].rle_id()
+    def __init__(self, snapshot: Snapshot) -> None:
+        events = snapshot.events
+        # What is left of a running case is not in the log, though a column may know it.
+        finished = ~events[CASE].is_in(snapshot.running.implode())
         self._rows = _spread(events.height)
         case, time = pl.col(CASE), pl.col(TIME).to_physical()
         following = pl.when(case == case.shift(-1)).then(pl.col(ACTIVITY).shift(-1))
-        steps = events.select(ACTIVITY, TIME, self._case.alias(CASE))
+        steps = events.select(ACTIVITY, TIME, case.rle_id())
         changes = steps.select(pl.when(following != pl.col(ACTIVITY)).then(following))
         self._next = changes.to_series()[self._rows].str.to_lowercase()
+        self._ends = steps.select(case.ne_missing(case.shift(-1))).to_series()
+        self._is_last, self._sizes = self._ends[self._rows], prefix_lengths(events)
         self._time = steps[TIME][self._rows]
         self._targets = steps.select(
             pl.when(case == case.shift(-1))
             .then(-time.diff(-1))
             .alias("the time to the next event"),
-            (time.max().over(CASE) - time).alias("the time left in the case"),
-            pl.int_range(pl.len()).reverse().over(CASE).alias("the events left in the case"),
+            pl.when(finished).then(time.max().over(CASE) - time).alias("the time left in the case"),
+            pl.when(finished)
+            .then(pl.int_range(pl.len()).reverse().over(CASE))
+            .alias("the events left in the case"),
         )[self._rows]
 
     def reason(self, column: pl.Series) -> str | None:
         """Why this attribute must not be used, if there is a reason."""
-        if column.name.startswith("case:") or is_case_level(self._case, column):
-            return _CASE_ATTRIBUTE
         values = column[self._rows]
         if column.dtype != pl.Datetime and self._names_next_activity(values):
             return "Names the next activity, so it was filled in afterwards."
@@ -64,7 +70,20 @@ class Leaks:
             for target in self._targets:
                 if abs(_rank_correlation(reading, target)) > _CORRELATION:
                     return f"Rises or falls with {target.name}, so it was worked out afterwards."
+        if self._marks_last_events(values):
+            return "Marks the last row of each case, which is known only afterwards."
         return None
+
+    def tells_length(self, column: pl.Series) -> bool:
+        """Whether the cases that share a value are equally long, as those of a variant are."""
+        cases = pl.DataFrame({"value": column, "size": self._sizes}).filter(self._ends)
+        shared = cases.drop_nulls().filter(pl.col("value").is_duplicated())
+        usual = pl.col("size") == pl.col("size").median().over("value")
+        return (
+            shared.height >= _FEWEST_TO_CORRELATE
+            and shared["size"].n_unique() > 1
+            and shared.select(usual.mean()).item() > _SAME_LENGTH
+        )
 
     def _names_next_activity(self, values: pl.Series) -> bool:
         pairs = pl.DataFrame({"value": values, "next": self._next}).drop_nulls()
@@ -76,6 +95,17 @@ class Leaks:
             | (following == value.str.extract(_TRANSITION).str.strip_chars())
         )
         return named["len"].sum() > self._next.count() / 2
+
+    def _marks_last_events(self, values: pl.Series) -> bool:
+        """By a value, or a blank, that last rows have and others do not, or the other way round."""
+        lasts, others = values.filter(self._is_last), values.filter(~self._is_last)
+        if min(len(lasts), len(others)) < _FEWEST_TO_CORRELATE:
+            return False
+        marks = (side.head(_SAMPLE).mode().sort()[:1] for side in (lasts, others))
+        shares = (
+            [side.eq_missing(mark).to_numpy().mean() for side in (lasts, others)] for mark in marks
+        )
+        return any(abs(of_lasts - of_others) > _CORRELATION for of_lasts, of_others in shares)
 
     def _as_numbers(self, values: pl.Series) -> list[pl.Series]:
         if values.dtype == pl.Datetime:

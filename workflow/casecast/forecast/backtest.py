@@ -19,6 +19,7 @@ from casecast.settings import Fitting
 from casecast.snapshots.as_of import LAST_EVENT, find_as_of
 from casecast.snapshots.prefixes import DAY, last_rows, prefix_lengths
 from casecast.snapshots.splits import TooLittleDataError
+from casecast.snapshots.status import earlier
 
 DEFAULT_DATES = (0.5, 0.65, 0.8)
 """As the shares of the log's events that had occurred by then."""
@@ -46,6 +47,7 @@ class Backtester:
         """`fitter` is that of the whole log."""
         self._fitter, self._log, self._progress = fitter, fitter.log, progress
         self._imputer = Imputer(fitter.snapshot)
+        self._settings = earlier(fitter.settings, fitter.log.events)
 
     def at(self, as_of: Sequence[datetime | str] = ()) -> Backtest:
         """Without `as_of`, the dates are chosen."""
@@ -59,11 +61,11 @@ class Backtester:
             known = (times <= date).fill_null(False)
             try:
                 tables.append(self._test(known, known, date, f"Backtest at {date:%Y-%m-%d}"))
-            except TooLittleDataError:
+            except TooLittleDataError as error:
                 if chosen:
                     raise CasecastError(
-                        f"By {chosen[date]} the log has too few cases to learn from. Give a later "
-                        "`as_of` (--as-of)."
+                        f"By {chosen[date]} the log has too few cases to learn from: give a later "
+                        f"`as_of` (--as-of). {error}"
                     ) from None
         if not tables:
             raise TooLittleDataError("The log has too little history for a backtest.")
@@ -94,14 +96,15 @@ class Backtester:
     ) -> tuple[pl.DataFrame, ...]:
         """Fit to the `learned` events and forecast the `known`. Returns `Backtest`'s tables."""
         self._progress(stage, 0)
-        log, settings = self._log, self._fitter.settings
+        log, settings = self._log, self._settings
         past = Fitter(
             replace(log, events=log.events.filter(learned)), settings, self._fitter.attributes
         )
         export = replace(log, events=log.events.filter(known))
         ours = past.fit(settings.learner, partial(self._progress, stage)).table(export, as_of)
         happened = what_happened(self._fitter.snapshot, known)
-        cases = (ours if as_of == LAST_EVENT else ours.filter("running"))["case"]
+        asked = ours if as_of == LAST_EVENT else ours.filter("running")
+        cases = asked.drop_nulls("next_activity")["case"]
         futures = completed(happened, self._imputer.futures(cases, settings.seed))
         # The rule is needed only for the scored cases. One more keeps its log from being empty.
         scored = export.events.filter(pl.col(CASE).is_in([*cases, ours["case"][0]]))

@@ -1,22 +1,31 @@
 """The ordinary fit: from a log to a model. A backtest runs it on the log of each past date."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from casecast import __version__
 from casecast.features.event_features import misleading
-from casecast.features.selection import Attributes, select_attributes
+from casecast.features.selection import CANDIDATE, Attributes, select_attributes
 from casecast.forecast.manifest import Manifest
 from casecast.forecast.model import Model
+from casecast.forecast.shift import fit_profile
 from casecast.learners import find_learner
 from casecast.learners.base import TrainingData
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.messages import counted
+from casecast.messages import counted, quoted
 from casecast.settings import ATTRIBUTE_THRESHOLD, Fitting
-from casecast.snapshots.snapshot import Snapshot, require_activities
+from casecast.snapshots.as_of import find_as_of
+from casecast.snapshots.export_time import note_strays
+from casecast.snapshots.in_progress import fit_step_durations
+from casecast.snapshots.prefixes import prefix_lengths
+from casecast.snapshots.sanity_checks import check_settings, require_history
+from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_snapshot
 from casecast.snapshots.targets import Targets
 from casecast.vocabulary import Vocabulary
@@ -30,33 +39,40 @@ class Fitter:
 
     def __init__(self, log: EventLog, settings: Fitting, export: Attributes | None = None) -> None:
         """Where `log` was cut from a later export, `export` has that export's attributes."""
-        self.log, self.settings = log, settings
-        verdicts = select_attributes(log.events, settings, ATTRIBUTE_THRESHOLD, export)
-        self.attributes = Attributes.of(verdicts)
-        self.snapshot = Snapshot.of(log.events, settings.end_activities)
+        self.settings, self.snapshot = settings, Snapshot.of(log.events, settings)
+        require_history(self.snapshot)
+        self.log = replace(log, events=self.snapshot.events)
+        self.strays = note_strays(log.events, self.snapshot.as_of)
+        self._verdicts = select_attributes(self.snapshot, settings, ATTRIBUTE_THRESHOLD, export)
+        self.attributes = Attributes.of(self._verdicts)
 
     @classmethod
     def of(cls, log: EventLog, settings: Fitting) -> "Fitter":
         """For a whole export, against which the settings are checked."""
         find_learner(settings.learner)
-        require_activities(
-            log.events, end_activities=settings.end_activities, outcomes=settings.outcomes
-        )
+        check_settings(log.events, settings, settings.outcomes)
         return cls(log, settings)
 
     def fit(self, learner: str, progress: Callable[[float], None] = lambda share: None) -> Model:
         targets = Targets.every(self._fold.part("train"), self.settings.outcomes)
         data = TrainingData(self._fold, targets, self.attributes, self.settings, progress)
         predictor, events = find_learner(learner).fit(data), self.snapshot.events
-        texts = [n for n in (ACTIVITY, *predictor.attributes) if events.schema[n] == pl.String]
+        used, running = [ACTIVITY, *predictor.attributes], self.settings.running
+        texts = [name for name in used if events.schema[name] == pl.String]
+        starts = events[ACTIVITY].filter(prefix_lengths(events) == 1).value_counts(name="")
         manifest = Manifest(
             casecast=__version__,
             learner=learner,
             features=predictor.features,
             cases=events[CASE].n_unique(),
             running_cases=len(self.snapshot.running),
+            period=self._period(),
             layout=self.log.layout,
             end_rule=self.snapshot.end_rule,
+            status=running if isinstance(running, dict) else None,
+            starts=dict(starts.sort(ACTIVITY).rows()),
+            step_durations=fit_step_durations(events, self.log.layout.start),
+            profiles={name: fit_profile(self.snapshot, name) for name in used},
             known_values={name: Vocabulary.of(events[name]).values for name in texts},
             notes=list(self._notes(data.train, predictor.features)),
         )
@@ -66,7 +82,24 @@ class Fitter:
     def _fold(self) -> Fold:
         return Fold.of(self.snapshot.events, split_snapshot(self.snapshot, self.settings.seed))
 
+    def _period(self) -> tuple[datetime, datetime] | None:
+        """With the log's offset at its end, so that the times show as the log has them."""
+        first, (last, zone) = self.log.events[TIME].min(), find_as_of(self.log, self.snapshot.as_of)
+        if not (isinstance(first, datetime) and last):
+            return None
+        offset = timezone(last.astimezone(ZoneInfo(zone)).utcoffset() or timedelta())
+        return first.astimezone(offset), last.astimezone(offset)
+
     def _notes(self, train: Fold, features: str) -> Iterator[str]:
+        yield from self.strays
+        if features == "Full" and len(
+            named := self._verdicts.filter(reason=CANDIDATE)["attribute"]
+        ):
+            yield (
+                f"Not used, for having one value for a whole case: {quoted(named, 10)}. They show "
+                "no leak. If they are known when a case starts, add --case-attributes auto, or "
+                "name those that are."
+            )
         late = self._fold.prefixes.drop_nulls("entry")
         unused = late.filter(~pl.col("scored"), pl.col("next").is_not_null()).height
         if unused > NOTABLE * self._fold.prefixes.height:

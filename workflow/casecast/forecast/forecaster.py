@@ -7,7 +7,7 @@ import polars as pl
 from jaxtyping import Bool, Float
 
 from casecast.forecast.continuations import continuations
-from casecast.learners.base import Predictor
+from casecast.learners.base import Prediction, Predictor
 from casecast.snapshots.prefixes import Rows, Seconds
 from casecast.snapshots.survival import SurvivalCurves
 from casecast.snapshots.targets import Targets
@@ -35,13 +35,19 @@ def forecast(
     rows: Rows,
     idle: Seconds,
     running: Bool[np.ndarray, " prefixes"],
+    stated: Bool[np.ndarray, " prefixes"] | None = None,
 ) -> Forecast:
     """The forecast for the prefixes that end at `rows`, `idle` seconds after their end.
 
-    Idleness is evidence that a case has ended, unless it is known to be `running`.
+    Idleness is evidence that a case has ended, unless it is known to be `running`. Where that
+    is `stated` by the user, it settles whether the case goes on.
     """
-    targets, (before, binary, states) = predictor.targets, predictor.predict(events, rows, idle)
-    now = before
+    targets = predictor.targets
+    nothing = Prediction(np.zeros((0, len(targets.classes))))
+    before, binary, states = predictor.predict(events, rows, idle) if len(rows) else nothing
+    is_end = np.arange(len(targets.classes)) == targets.end
+    ruled_out = (is_end == running[:, None]) & (False if stated is None else stated[:, None])
+    now = _normalised(_log(before), ruled_out) if ruled_out.any() else before
     wait, remaining = np.full(len(rows), np.nan), np.full((len(rows), len(QUANTILES)), np.nan)
     chances = np.full((len(rows), len(targets.outcomes)), np.nan)
     if binary is not None:
@@ -49,8 +55,7 @@ def forecast(
         if targets.next_time:
             waits = SurvivalCurves(targets.next_time, wait_logits, idle)
             evidence = np.where(running, 0, waits.cumulative_hazard)[:, None]
-            scores = _log(before) - evidence * (np.arange(len(targets.classes)) != targets.end)
-            now = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+            now = _normalised(_log(before) - evidence * ~is_end, ruled_out)
             ends = SurvivalCurves(targets.remaining_time, remaining_logits, idle)
             wait, remaining = _durations(waits, ends, now, targets.end)
         chances = _chances(targets, outcome_logits, before, now)
@@ -64,6 +69,11 @@ def forecast(
     if states is not None:
         paths = continuations(_log(now), states, step, targets.end, targets.continuation)
     return Forecast(now, wait, remaining, chances, paths)
+
+
+def _normalised(scores: np.ndarray, ruled_out: np.ndarray) -> Probabilities:
+    scores = np.where(ruled_out, -np.inf, scores)
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
 
 
 def _log(probabilities: Probabilities) -> Probabilities:

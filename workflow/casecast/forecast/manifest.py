@@ -1,11 +1,17 @@
 """What a model says about itself."""
 
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from casecast.forecast.shift import Profile
 from casecast.logs.event_log import Layout
+from casecast.settings import Status
+from casecast.snapshots.in_progress import StepDurations
 from casecast.snapshots.running import EndRule
+from casecast.vocabulary import Vocabulary
 
 
 class _Record(BaseModel):
@@ -41,10 +47,22 @@ class Manifest(_Record):
     features: str
     cases: int
     running_cases: int
+    period: tuple[datetime, datetime] | None = None
+    """The first time of the log that it learned from, and that log's as-of time."""
     layout: Layout
     end_rule: EndRule
+    status: Status | None = None
+    """The columns that say which cases are running, if the setting `running` named any."""
+    starts: dict[str, int] | None = None
+    """How many cases started with each activity."""
+    step_durations: StepDurations = {}
+    profiles: dict[str, Profile] = {}
     known_values: dict[str, list[str]]
     """The activities, and the values of each text attribute, in the log that it learned from."""
     notes: list[str] = []
     """What fitting assumed about the log, in sentences for the user."""
     quality: Quality = Quality()
+
+    @cached_property
+    def known(self) -> dict[str, Vocabulary]:
+        return {name: Vocabulary(values) for name, values in self.known_values.items()}

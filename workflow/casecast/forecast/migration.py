@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from casecast.files import read_arrays, read_json, write_arrays, write_json
+from casecast.logs.schema import ACTIVITY
 
 Index = dict[str, Any]
 
@@ -20,6 +21,10 @@ def from_format_1(index: Index, files: dict[str, Path], scratch: Path) -> None:
         "remaining_time": asked["remaining"],
         "outcomes": asked["outcomes"],
     }
+    index["layout"]["case"] = [index["layout"]["case"]]
+    # No step reopened a case or kept it running, as if every activity were of these kinds.
+    activities = index["known_values"][ACTIVITY]
+    index["end_rule"] |= {"trailing": activities, "open_ended": activities}
     for ending in index["end_rule"]["endings"]:
         ending["idle_limit"] = ending.pop("patience")
     index["quality"] = {

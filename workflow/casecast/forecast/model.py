@@ -1,27 +1,36 @@
 """The model that users hold: it forecasts cases, and is saved and loaded as one folder."""
 
+import warnings
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.forecast import storage
 from casecast.forecast.manifest import FIGURE_COLUMNS, Manifest, Quality
+from casecast.forecast.notes import note_age
+from casecast.forecast.shift import refuse_shift
 from casecast.forecast.table import as_text, forecast_table
 from casecast.learners.base import Predictor
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
-from casecast.logs.schema import TIME
+from casecast.logs.values import respelled
 from casecast.messages import quoted
-from casecast.settings import Reading, parse
-from casecast.snapshots.as_of import find_as_of
-from casecast.snapshots.snapshot import Snapshot
-from casecast.vocabulary import Vocabulary
+from casecast.settings import Predicting, Reading, Running, parse
+from casecast.snapshots.as_of import NOW, find_as_of
+from casecast.snapshots.export_time import export_time, note_strays
+from casecast.snapshots.snapshot import Snapshot, until
+from casecast.snapshots.status import for_the_past, stated_running
+
+
+class Result(NamedTuple):
+    table: pl.DataFrame
+    snapshot: Snapshot
+    notes: list[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,33 +59,56 @@ class Model:
         return pl.DataFrame(rows, FIGURE_COLUMNS)
 
     def predict(
-        self, log: Any, as_of: datetime | str | None = None, **reading: Any
+        self, log: Any, as_of: datetime | str | None = None, **settings: Any
     ) -> pl.DataFrame:
-        """Forecast each case of `log`, a path or a frame. The result has one row a case.
+        """Forecast each case of `log`: a path, a list of paths or a frame. One row a case.
 
-        The forecast holds as of `as_of`: by default the log's latest time, or "last-event" for
-        each case's own. The log is read as the model's was, unless `reading` says otherwise.
+        The forecast holds as of `as_of`: by default the time of the export, else a given time,
+        "now", or "last-event" for each case's own. The log is read as the model's was, unless
+        `settings` say otherwise. They are those of `read_log`, and `running`.
         """
-        return self.forecast(self.read(log, parse(Reading, reading)), as_of)
+        given = parse(Predicting, settings)
+        result = self.forecast(self.read(log, given), as_of, given.running)
+        for note in result.notes:
+            warnings.warn(note, stacklevel=2)
+        return result.table
 
     def read(self, source: Any, reading: Reading) -> EventLog:
         return read_log(source, reading, layout=self.manifest.layout)
 
-    def forecast(self, log: EventLog, as_of: datetime | str | None = None) -> pl.DataFrame:
+    def forecast(
+        self, log: EventLog, as_of: datetime | str | None = None, running: Running = None
+    ) -> Result:
         """`predict`, for a log that has been read."""
-        return as_text(self.table(log, as_of))
+        snapshot, zone = self._snapshot(log, as_of, running)
+        refuse_shift(snapshot, self.manifest.profiles, self.manifest.known)
+        notes = [
+            *(note_strays(log.events, snapshot.as_of) if as_of is None else []),
+            *note_age(self.manifest, snapshot.as_of, given=as_of not in (None, NOW)),
+        ]
+        table = forecast_table(self.predictor, self.manifest, snapshot, zone)
+        return Result(as_text(table), snapshot, notes)
 
-    def table(self, log: EventLog, as_of: datetime | str | None) -> pl.DataFrame:
-        """The forecast with each continuation as a list, for scoring."""
+    def table(self, log: EventLog, as_of: datetime | str) -> pl.DataFrame:
+        """For scoring a part of the model's own log. Each continuation is a list."""
+        return forecast_table(self.predictor, self.manifest, *self._snapshot(log, as_of, None))
+
+    def _snapshot(
+        self, log: EventLog, as_of: datetime | str | None, running: Running
+    ) -> tuple[Snapshot, str]:
+        """Returns the zone in which to show times too."""
         self._require_columns(log)
         when, zone = find_as_of(log, as_of)
-        events = log.events.remove(pl.col(TIME) > when) if when else log.events
-        snapshot = Snapshot(events, when, self.manifest.end_rule)
-        return forecast_table(self.predictor, self._known, snapshot, zone)
-
-    @cached_property
-    def _known(self) -> dict[str, Vocabulary]:
-        return {name: Vocabulary(values) for name, values in self.manifest.known_values.items()}
+        events = log.events.filter(kept := until(log.events, when))
+        for name, vocabulary in self.manifest.known.items():
+            if vocabulary.lacks(events[name]).any():
+                events = events.with_columns(
+                    respelled(events[name], pl.Series(vocabulary.values, dtype=pl.String))
+                )
+        running = running or self.manifest.status
+        if isinstance(running, dict) and not kept.all() and when < export_time(log.events):  # type: ignore[operator]
+            running = for_the_past(log.events, running)
+        return Snapshot(events, when, self.manifest.end_rule, stated_running(events, running)), zone
 
     def _require_columns(self, log: EventLog) -> None:
         if missing := [name for name in self.predictor.attributes if name not in log.events]:

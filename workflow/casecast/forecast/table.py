@@ -1,31 +1,40 @@
 """The forecast as users get it: one row a case."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from casecast.forecast.forecaster import forecast
+from casecast.forecast.forecaster import QUANTILES, Forecast, forecast
+from casecast.forecast.manifest import Manifest
+from casecast.forecast.notes import judge_starts, new_values
 from casecast.learners.base import Predictor
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.snapshots.prefixes import DAY, last_rows, seconds
+from casecast.snapshots.in_progress import time_to_complete
+from casecast.snapshots.prefixes import DAY, Seconds, has_occurred, last_rows, seconds
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.targets import likeliest
-from casecast.vocabulary import Vocabulary
 
 THEN = " > "
 """Stands between the activities of a continuation."""
 MOST_CELLS = 20_000_000
 """Cases times classes. More cases are forecast in parts, to bound the memory."""
+_NEW = ["new_activities", "new_values"]
 
 
 def forecast_table(
-    predictor: Predictor, known: dict[str, Vocabulary], snapshot: Snapshot, zone: str
+    predictor: Predictor, manifest: Manifest, snapshot: Snapshot, zone: str
 ) -> pl.DataFrame:
     events, most = snapshot.events, MOST_CELLS // len(predictor.targets.classes)
     cuts = [0, *(last_rows(events)[most - 1 : -1 : most] + 1).tolist(), events.height]
     parts = (events[start:end] for start, end in pairwise(cuts))
-    return pl.concat(_table(predictor, known, snapshot, part, zone) for part in parts)
+    table = pl.concat(_table(predictor, manifest, snapshot, part, zone) for part in parts)
+    cut, notes = judge_starts(events, manifest)
+    if cut.any():
+        forecasts = table.columns[1 : table.get_column_index("last_activity")]
+        table = table.with_columns(pl.when(~pl.Series(cut)).then(pl.col(forecasts)))
+    return table.hstack(_new_and_notes(table["case"], new_values(events, manifest.known), notes))
 
 
 def as_text(table: pl.DataFrame) -> pl.DataFrame:
@@ -35,7 +44,7 @@ def as_text(table: pl.DataFrame) -> pl.DataFrame:
 
 def _table(
     predictor: Predictor,
-    known: dict[str, Vocabulary],
+    manifest: Manifest,
     snapshot: Snapshot,
     events: pl.DataFrame,
     zone: str,
@@ -46,7 +55,7 @@ def _table(
     if snapshot.as_of:
         idle = np.fmax(snapshot.as_of.timestamp() - now, 0)
         now = np.where(np.isnan(now), np.nan, snapshot.as_of.timestamp())
-    found = forecast(predictor, events, rows, idle, running.to_numpy())
+    found = _forecast(predictor, manifest, snapshot, events, idle, running.to_numpy())
     columns = {"case": cases} | likeliest(targets.classes, found.next_activity).to_dict()
 
     # For a case without times, or with a model that learned none, these are empty.
@@ -63,20 +72,51 @@ def _table(
     columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
     columns["running"] = running
-    for name, new in _new(events, known).items():
-        columns[name] = pl.Series(np.diff(new.cumsum(dtype=np.int64)[rows], prepend=0))
     return pl.DataFrame(columns)
 
 
-def _new(events: pl.DataFrame, known: dict[str, Vocabulary]) -> dict[str, np.ndarray]:
-    """For each event, how many activities and values the model's log did not have."""
-    new = {
-        name: (vocabulary.codes(events[name]) < 0) & events[name].is_not_null().to_numpy()
-        for name, vocabulary in known.items()
-        if name in events
-    }
-    activities = new.pop(ACTIVITY)
-    return {"new_activities": activities, "new_values": sum(new.values(), 0 * activities)}
+def _forecast(
+    predictor: Predictor,
+    manifest: Manifest,
+    snapshot: Snapshot,
+    events: pl.DataFrame,
+    idle: Seconds,
+    running: np.ndarray,
+) -> Forecast:
+    """A step in progress is taken to end when such steps do. The forecast goes on from there."""
+    rows = last_rows(events)
+    unended = ~has_occurred(events, snapshot.running)[rows].to_numpy()
+    # The last step of all may be the one in progress, so such a case need not go on.
+    stated = ~unended & (snapshot.stated is not None)
+    if not unended.any():
+        return forecast(predictor, events, rows, idle, running, stated)
+    needed = np.zeros((len(rows), len(QUANTILES)))
+    steps = events[rows[unended]]
+    needed[unended] = time_to_complete(steps, snapshot.as_of, manifest.step_durations, QUANTILES)
+    # How long a step took may tell what follows, so a guess at that would mislead the model.
+    events = events.with_columns(events[TIME].clone().scatter(rows[unended], None))
+    found = forecast(predictor, events, rows, idle * ~unended, running, stated)
+    return replace(
+        found,
+        next_time=found.next_time + needed[:, 1],
+        remaining_time=found.remaining_time + needed,
+    )
+
+
+def _new_and_notes(cases: pl.Series, new: pl.DataFrame, notes: pl.Series) -> pl.DataFrame:
+    counts = {name: pl.zeros(len(cases), eager=True, dtype=pl.Int64) for name in _NEW}
+    if new.is_empty():
+        return pl.DataFrame(counts | {"note": notes})
+    is_activity = pl.col("column") == ACTIVITY
+    named = pl.format("'{}'", pl.col("value").unique(maintain_order=True).head(5)).str.join(", ")
+    by_case = new.group_by(CASE).agg(
+        new_activities=is_activity.sum(), new_values=(~is_activity).sum(), named=named
+    )
+    found = cases.to_frame(CASE).join(by_case, CASE, "left", maintain_order="left")
+    return found.select(
+        pl.col(_NEW).fill_null(0).cast(pl.Int64),
+        note=pl.coalesce(notes, pl.format("New to the model: {}.", "named")),
+    )
 
 
 def _times(seconds: np.ndarray, zone: str) -> pl.Series:

@@ -31,6 +31,7 @@ from casecast.logs.values import (
     finite,
     is_text,
     odd_ones_out,
+    respelled,
     sample_of,
     to_numbers,
     without_blanks,
@@ -176,7 +177,8 @@ def _kind(name: str, distinct: pl.Series, all_numbers: bool, times: EventTimes) 
 def _convert(values: pl.Series, kind: Kind, decimal: Decimal, times: EventTimes) -> pl.Series:
     match kind:
         case "text":
-            return as_text(values)
+            text = as_text(values)
+            return respelled(text, text.filter(text.str.contains(r"^-?[0-9]+$")))
         case "flag":
             return without_blanks(as_text(values)).str.to_lowercase()
         case "number" if values.dtype.is_numeric():

@@ -5,6 +5,23 @@ import polars as pl
 
 _CONSTANT_CASES = 0.95
 _MOSTLY_FILLED = 0.8
+_FEWEST_CHANGES = (3, 0.002)
+"""A column has a history if it changes in this many cases, and in this share of them."""
+
+
+def has_history(cases: pl.Series, values: pl.Series) -> bool:
+    """Whether some cases go from one real value to another, as when a priority is raised.
+
+    A text is real if other cases have it throughout. A typing error or a placeholder is not.
+    """
+    value = pl.col("value")
+    given = pl.DataFrame({"case": cases, "value": values}).drop_nulls()
+    held = given.group_by("case").agg(first=value.first(), last=value.last(), events=pl.len())
+    changed = pl.col("first") != pl.col("last")
+    if values.dtype == pl.String:
+        real = held.filter(~changed, pl.col("events") > 1)["first"].unique().implode()
+        changed &= pl.col("first").is_in(real) & pl.col("last").is_in(real)
+    return held.filter(changed).height >= max(_FEWEST_CHANGES[0], _FEWEST_CHANGES[1] * held.height)
 
 
 def is_case_level(cases: pl.Series, values: pl.Series) -> bool:

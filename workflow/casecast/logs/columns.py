@@ -19,6 +19,7 @@ _USUAL = {
         "caseid casekey caseidentifier",
         "case casenumber caseno casenr casename traceid trace processinstanceid instanceid",
         "incidentid ticketid ticketnumber orderid ordernumber claimid applicationid requestid",
+        "patient",
     ),
     "activity": (
         "conceptname",
@@ -38,14 +39,21 @@ _USUAL = {
     ),
 }
 _TIERS = {role: [frozenset(tier.split()) for tier in tiers] for role, tiers in _USUAL.items()}
+ROW_FOR_EACH_CASE = (
+    "If the table has a row for each case and a date column for each step, name those columns "
+    "with `milestones` (--milestones)."
+)
 _STANDARD = {"case": CASE, "activity": ACTIVITY, "time": TIME}
+_SORTING = {"sorting", "sortingcolumn", "sortorder", "sortkey", "sortindex"}
+_LIFECYCLE = {"lifecycletransition", "lifecycle", "transition"}
 
 
 @dataclass(frozen=True)
 class Roles:
-    case: str
+    case: list[str]
     activity: list[str]
     time: list[str]
+    sorting: str | None
 
 
 def find_roles(columns: Sequence[str], reading: Reading, layout: Layout | None) -> Roles:
@@ -55,13 +63,29 @@ def find_roles(columns: Sequence[str], reading: Reading, layout: Layout | None) 
             f"No column has a usual name for the {' or the '.join(missing)}. The columns are "
             f"{quoted(columns)}. Name the right {'ones' if missing[1:] else 'one'} with "
             f"{' and '.join(map(setting, missing))}."
+            + (f" {ROW_FOR_EACH_CASE}" if "activity" in missing else "")
         )
     if found["case"] == found["activity"]:
         raise CasecastError(
             f"The column {quoted(found['case'])} cannot be both the case and the activity. "
             f"Check {setting('case')} and {setting('activity')}."
         )
-    return Roles(found["case"][0], found["activity"], found["time"])
+    return Roles(**found, sorting=_sorting_column(columns, reading, layout))
+
+
+def lifecycle_column(columns: Sequence[str]) -> str | None:
+    """The one that says whether an event starts or completes its step."""
+    return next((column for column in columns if plain(column) in _LIFECYCLE), None)
+
+
+def _sorting_column(columns: Sequence[str], reading: Reading, layout: Layout | None) -> str | None:
+    name = reading.sorting or (layout and layout.sorting)
+    # An event table is in order already, and no longer has the column.
+    if name and OFFSET not in columns:
+        if found := matching(name, columns):
+            return found
+        raise no_such_column(name, columns, "sorting")
+    return next((column for column in columns if plain(column) in _SORTING), None)
 
 
 def header_score(cells: Sequence[str], reading: Reading, layout: Layout | None) -> int:
@@ -122,9 +146,9 @@ def _find(role: str, columns: Sequence[str], reading: Reading, layout: Layout | 
     if not names or OFFSET in columns:
         return _usual(role, columns)
     if not given:
-        if role != "activity" or len(names) == 1:
+        if role == "time" or len(names) == 1:
             return _usual(role, columns)
-        # Every part of a joined activity is needed, but the first may go by another usual name.
+        # Every part of a joined name is needed, but the first may go by another usual name.
         if absent == names[:1] and (usual := _usual(role, columns)):
             return usual + [column for column in found if column]
     raise no_such_column(absent[-1], columns, role)

@@ -30,9 +30,13 @@ class Layout(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    case: str
+    case: list[str]
     activity: list[str]
     time: list[str]
+    start: str | None = None
+    """The attribute that holds when each step began, where `time` is when it ended."""
+    sorting: str | None = None
+    milestones: list[str] = []
     time_format: str | None = None
     date_format: str | None = None
     """The order of year, month and day that was found, where no `time_format` was given."""

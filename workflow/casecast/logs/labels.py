@@ -11,16 +11,36 @@ from casecast.messages import quoted
 
 _END_AS_ACTIVITY = f"{END} (activity)"
 _ROUNDED_ID = r"^\d([.,]\d+)?E\+\d\d$"
+_LIST = r"""^\[(['"].*['"])?\]$"""
 
 
-def read_cases(table: Table, name: str) -> pl.Series:
-    cases = _required(table, _text(table, name), "case id", "case")
-    if (rounded := cases.str.contains(_ROUNDED_ID)).any():
+def read_cases(table: Table, names: list[str]) -> pl.Series:
+    """The case ids, joined from these columns."""
+    parts = [_case_ids(table, name) for name in names]
+    if not parts[1:]:
+        return parts[0]
+    cases = pl.select(pl.concat_str(parts, separator="+")).to_series()
+    ids = pl.DataFrame({str(number): part for number, part in enumerate(parts)}).hash_rows()
+    if (merged := ids.is_first_distinct() & ~cases.is_first_distinct()).any():
         raise CasecastError(
-            f"The case id {quoted(cases.filter(rounded)[:1])} at {table.place(rounded)} was "
-            "rounded by a spreadsheet, which merges cases. Export the ids again as text."
+            f"The case id {quoted(cases.filter(merged)[:1])} at {table.place(merged)} stands for "
+            "two cases once its columns are joined by '+'. Export one column of ids."
         )
     return cases
+
+
+def _case_ids(table: Table, name: str) -> pl.Series:
+    ids = _required(table, _text(table, name), "case id", "case")
+    faults = {
+        _ROUNDED_ID: "was rounded by a spreadsheet, which merges cases. Export the ids as text",
+        _LIST: "is a list of objects, as in an object-centric log (OCEL). Flatten the log to one "
+        "type of object, so that each row has one id",
+    }
+    for pattern, fault in faults.items():
+        if (faulty := ids.str.contains(pattern)).any():
+            place = table.place(faulty)
+            raise CasecastError(f"The case id {quoted(ids.filter(faulty)[:1])} at {place} {fault}.")
+    return ids
 
 
 def read_activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:

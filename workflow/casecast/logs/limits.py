@@ -11,10 +11,13 @@ CELLS = 400_000_000
 """Events times columns."""
 WORKBOOK_CELLS = 100_000_000
 """From a sheet's first cell to its last, empty ones included."""
+WORKBOOK_SPREAD = 50
+"""Such cells for each filled one, once a sheet spans more than `ALWAYS_SPANNED`."""
+ALWAYS_SPANNED = 5_000_000
 ACTIVITIES = 5_000
 UNPACKED_BYTES = 32 * 2**30
-WORKBOOK_BYTES = 2 * 2**30
-"""Unpacked bytes of a workbook, which is held in memory whole."""
+WHOLE_BYTES = 2 * 2**30
+"""Unpacked bytes of a workbook or of JSON, which are held in memory whole."""
 PACKING_RATIO = 400
 """Unpacked bytes for each packed one, once a file has grown past `ALWAYS_UNPACKED`."""
 ALWAYS_UNPACKED = 64 * 2**20

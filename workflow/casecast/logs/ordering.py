@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from casecast.logs.table import Table
+from casecast.logs.values import as_text, without_blanks
 from casecast.messages import counted
 
 _NEWEST_FIRST = 0.95
@@ -26,16 +28,23 @@ class Order:
         return self.of(column) if self.timed_by is None else column[self.timed_by]
 
 
-def find_order(cases: pl.Series, instants: pl.Series) -> Order:
-    """Cases by their start and then their id; events by time, and ties as in the file.
+def find_order(
+    table: Table, cases: pl.Series, instants: pl.Series, keep: pl.Series, sorting: str | None
+) -> Order:
+    """Cases by their start and then their id; events by time, by `sorting`, and as in the file.
 
     So the order does not depend on how a file was sorted, as far as the times can tell.
     """
     events = pl.DataFrame({"case": cases, "time": instants}).with_row_index("row")
-    notes = []
+    if sorting:
+        events = events.with_columns(rank=_ranks(table, sorting))
+    if table.exports is not None:
+        events = events.with_columns(export=table.exports)
+    events, notes = events.filter(keep), []
 
     timed = events.drop_nulls("time")
-    steps = timed.select(pl.col("time").to_physical().diff().over("case")).to_series()
+    within = ["case", "export"] if "export" in events else ["case"]
+    steps = timed.select(pl.col("time").to_physical().diff().over(within)).to_series()
     back, forward = int((steps < 0).sum()), int((steps > 0).sum())
     if back > _NEWEST_FIRST * (back + forward):
         events = events.reverse()
@@ -52,12 +61,18 @@ def find_order(cases: pl.Series, instants: pl.Series) -> Order:
     events = events.with_columns(start=pl.col("time").min().over("case"))
     first_row = pl.col("row").min().over("case")
     untimed_place = pl.when(pl.col("start").is_null()).then(first_row)
-    events = events.sort(
-        "start", untimed_place, "case", "time", nulls_last=True, maintain_order=True
-    )
-    in_order = np.array_equal(events["row"].to_numpy(), np.arange(events.height))
+    keys = ["start", untimed_place, "case", "time", *(["rank"] if sorting else [])]
+    events = events.sort(keys, nulls_last=True, maintain_order=True)
+    in_order = np.array_equal(events["row"].to_numpy(), np.arange(len(cases)))
     timed_by = events["timed_by"] if instants.has_nulls() else None
     return Order(None if in_order else events["row"], timed_by, notes)
+
+
+def _ranks(table: Table, name: str) -> pl.Series:
+    text = without_blanks(as_text(table.frame[name]))
+    ranks = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    # Keys such as A1 and A2 sort as text.
+    return text if ranks.null_count() > text.null_count() else ranks
 
 
 def _note_missing(events: pl.DataFrame, timed: int) -> list[str]:

@@ -1,6 +1,7 @@
 """From a file or a frame to the event table."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,18 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import sanity_checks
 from casecast.logs.attributes import name_attributes, type_attributes
-from casecast.logs.columns import Roles, find_roles
+from casecast.logs.columns import Roles, find_roles, header_score
 from casecast.logs.event_log import EventLog, Layout
+from casecast.logs.exports import as_one_table, find_overlap, require_times_in_each
 from casecast.logs.formats.detect import read_file
 from casecast.logs.formats.frames import from_frame
 from casecast.logs.labels import read_activities, read_cases
+from casecast.logs.milestones import find_milestones, row_for_each
 from casecast.logs.ordering import find_order
-from casecast.logs.schema import ACTIVITY, CASE, OFFSET, STANDARD, TIME
-from casecast.logs.table import Table
+from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, OFFSET, STANDARD, TIME
+from casecast.logs.table import NoEventsError, Table
 from casecast.logs.times.event_times import read_event_times
-from casecast.logs.times.stray_times import check_latest_times
-from casecast.messages import quoted
+from casecast.messages import counted, quoted
 from casecast.settings import Reader, Reading
 
 _NO_SETTINGS = Reading()
@@ -32,38 +34,79 @@ def read_log(
     reader: Reader = "builtin",
     layout: Layout | None = None,
 ) -> EventLog:
-    """Read XES, CSV, TSV, xlsx or Parquet, gzipped or not, or a pandas or polars frame.
+    """Read a file, a list of files that make one log, or a pandas or polars frame.
 
     `layout` is how an earlier export of the same log was read. It settles what neither `reading`
-    nor the file does.
+    nor the file does, and with it an export may be without rows.
     """
-    is_file = isinstance(source, str | os.PathLike)
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise CasecastError("Cannot read the log: the list of files is empty.")
+    tables, notes = [], []
+    for each in sources:
+        try:
+            tables.append((_name(each), _read_table(each, reading, reader, layout)))
+        except CasecastError as error:
+            may_be_empty = layout or tables or each is not sources[-1]
+            if not (may_be_empty and _is_empty_export(error, reading, layout)):
+                raise CasecastError(f"Cannot read {_name(each)}. {error}") from None
+            notes.append(f"There are no events in {_name(each)}.")
+    if layout and not tables:
+        return EventLog(pl.DataFrame(schema=layout.schema_of_events), layout, notes)
     try:
-        table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
-        # Rebinding lets go of the first table, so that typing can free each column.
-        table = table.with_safe_names()
-        return _interpret(table, reading, layout)
+        # Letting go of the first tables lets typing free each column.
+        table = as_one_table(tables) if tables[1:] else tables[0][1]
+        tables.clear()
+        return _interpret(replace(table, notes=notes + table.notes), reading, layout)
     except CasecastError as error:
-        raise CasecastError(f"Cannot read {source if is_file else 'the log'}. {error}") from None
+        raise CasecastError(f"Cannot read {', '.join(map(_name, sources))}. {error}") from None
+
+
+def _name(source: Any) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the log"
+
+
+def _read_table(source: Any, reading: Reading, reader: Reader, layout: Layout | None) -> Table:
+    is_file = isinstance(source, str | os.PathLike)
+    table = read_file(Path(source), reading, reader, layout) if is_file else from_frame(source)
+    return table.with_safe_names()
+
+
+def _is_empty_export(error: CasecastError, reading: Reading, layout: Layout | None) -> bool:
+    """A failed export may leave one line too, such as "Session expired", but not a log's header."""
+    if not isinstance(error, NoEventsError):
+        return False
+    return not error.header or header_score(error.header, reading, layout) > 0
 
 
 def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLog:
+    if milestones := find_milestones(table.frame.columns, reading, layout):
+        table = row_for_each(table, milestones)
     roles = find_roles(table.frame.columns, reading, layout)
     cases = read_cases(table, roles.case)
     activities, notes = read_activities(table, roles.activity)
     sanity_checks.refuse_id_as_activity(activities, cases, roles.activity)
     times = read_event_times(table, cases, roles.time, reading, layout)
-    notes += times.notes
-    notes += check_latest_times(table, cases, times, confirmed=bool(reading.time))
-    order = find_order(cases, times.instants)
+    require_times_in_each(table, times)
+    keep, of_overlap = find_overlap(table, cases, activities, times)
+    notes += times.notes + of_overlap
+    if milestones:
+        keep &= times.instants.is_not_null()
+        notes += _check_milestones(cases, keep, milestones)
+    order = find_order(table, cases, times.instants, keep, roles.sorting)
     # An earlier export, a setting or a standard name leaves nothing to doubt.
     if not layout:
         notes += sanity_checks.note_event_id_as_case(cases, roles.case)
+        if not reading.activity:
+            notes += sanity_checks.note_classifier(table, roles.activity)
         if not reading.activity and roles.activity != [ACTIVITY]:
             sanity_checks.refuse_lifecycle_as_activity(table, activities, roles.activity[0])
         if not reading.time and times.columns not in ([], [TIME]):
             sanity_checks.refuse_date_of_case(table, cases, times, order)
 
+    if times.in_progress is not None:
+        marks = times.in_progress.set(~times.in_progress, None).alias(IN_PROGRESS)
+        table = replace(table, frame=table.frame.with_columns(marks))
     names = name_attributes(_other_columns(table, roles, times.columns), layout)
     typed = type_attributes(table, names, order, times, reading.decimal, layout)
     standard = {
@@ -76,6 +119,9 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
         case=roles.case,
         activity=roles.activity,
         time=times.columns,
+        start=next((n for n, column in names.items() if [column] == times.start_columns), None),
+        sorting=roles.sorting,
+        milestones=milestones,
         time_format=times.time_format,
         date_format=times.date_format,
         timezone=times.timezone,
@@ -86,6 +132,13 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     events = pl.DataFrame(standard).hstack(typed.columns)
     log = EventLog(events, resolved, [*table.notes, *notes, *order.notes, *typed.notes])
     return _with_absent_attributes(log, layout) if layout and table.omits_empty else log
+
+
+def _check_milestones(cases: pl.Series, reached: pl.Series, milestones: list[str]) -> list[str]:
+    if not reached.any():
+        raise CasecastError(f"It holds no events: no row has a date in {quoted(milestones)}.")
+    without = cases.n_unique() - cases.filter(reached).n_unique()
+    return [f"Skipped {counted(without, 'case')} without any milestone."] if without else []
 
 
 def _with_absent_attributes(log: EventLog, earlier: Layout) -> EventLog:
@@ -102,7 +155,8 @@ def _with_absent_attributes(log: EventLog, earlier: Layout) -> EventLog:
 
 
 def _other_columns(table: Table, roles: Roles, time_columns: list[str]) -> list[str]:
-    taken = {roles.case, *roles.time, *time_columns, *(STANDARD if OFFSET in table.frame else ())}
+    taken = {*roles.case, *roles.time, *time_columns, roles.sorting}
+    taken |= set(STANDARD if OFFSET in table.frame else ())
     # The parts of a joined activity stay attributes, as lifecycle:transition does in the paper.
     taken |= {name for name in roles.activity if name in STANDARD or len(roles.activity) == 1}
     # pm4py marks the columns that it adds for its own use with @@.

@@ -5,7 +5,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.case_level import is_case_level
-from casecast.logs.columns import setting, usually_named
+from casecast.logs.columns import ROW_FOR_EACH_CASE, setting, usually_named
 from casecast.logs.ordering import Order
 from casecast.logs.schema import ACTIVITY, CASE
 from casecast.logs.table import Table
@@ -56,10 +56,22 @@ def refuse_id_as_activity(activities: pl.Series, cases: pl.Series, names: list[s
         )
 
 
-def note_event_id_as_case(cases: pl.Series, name: str) -> list[str]:
+def note_event_id_as_case(cases: pl.Series, names: list[str]) -> list[str]:
     if len(cases) <= _FEW or cases.n_unique() < len(cases):
         return []
     return [
-        f"Every case has one event, so {quoted([name])} may be the id of events. "
-        f"Check {setting('case')}."
+        f"Every case has one event, so {quoted(names)} may be the id of events. "
+        f"Check {setting('case')}. {ROW_FOR_EACH_CASE}"
+    ]
+
+
+def note_classifier(table: Table, names: list[str]) -> list[str]:
+    """XES takes the first as its default. A later one matters if it refines the activity."""
+    declared = [keys for keys in table.classifiers if {*keys} <= {*table.frame.columns}]
+    others = [keys for keys in declared if {*keys} > {*names} or declared[0] == keys != names]
+    if not others:
+        return []
+    return [
+        f"The activity is {quoted(names)}. The file also declares a classifier of "
+        f"{quoted(others[0])}: to use it, list those in {setting('activity')}."
     ]

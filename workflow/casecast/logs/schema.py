@@ -10,5 +10,11 @@ OFFSET = "time:offset"
 STANDARD = (CASE, ACTIVITY, TIME, OFFSET)
 """The first columns. All that follow are attributes."""
 
+IN_PROGRESS = "time:in_progress"
+"""An attribute that is "true" on a step with a start and no end yet, which is dated at its start.
+
+Only a log with such steps has it.
+"""
+
 END = "[END]"
 """What follows the last event of a finished case."""

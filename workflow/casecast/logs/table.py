@@ -1,7 +1,7 @@
 """What every format is read into, before its columns have a meaning."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,8 +9,18 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
-from casecast.logs.values import is_text
+from casecast.logs.values import as_text, is_text
 from casecast.messages import quoted
+
+Unit = Literal["line", "row", "event"]
+
+
+class NoEventsError(CasecastError):
+    """An export without rows. Nothing can be learned from one, but its forecast is just empty."""
+
+    def __init__(self, cause: str, header: Sequence[str] = ()) -> None:
+        super().__init__(f"It holds no events: {cause}. Check the filter of the export.")
+        self.header = header
 
 
 @dataclass(frozen=True)
@@ -20,12 +30,22 @@ class Table:
     frame: pl.DataFrame
     places: pl.Series
     """Where in the file each row stands, counted from 1."""
-    unit: Literal["line", "row", "event"] = "row"
+    unit: Unit = "row"
     notes: list[str] = field(default_factory=list)
     omits_empty: bool = False
     """Whether an attribute that no event has is left out, as in XES, and not an empty column."""
     may_group_by_points: bool = False
     """Whether the file comes from a place where 1.234 may be above a thousand."""
+    classifiers: list[list[str]] = field(default_factory=list)
+    """The attributes that an XES file declares to name its activities."""
+    exports: pl.Series | None = None
+    """Where the rows come from several exports, the number of each row's, from 0."""
+    files: list[tuple[str, Unit]] = field(default_factory=list)
+    """Where there are several files, the name and the unit of each export's."""
+
+    def take(self, rows: pl.Series) -> "Table":
+        exports = None if self.exports is None else self.exports[rows]
+        return replace(self, frame=self.frame[rows], places=self.places[rows], exports=exports)
 
     def with_safe_names(self) -> "Table":
         """Put brackets round the column names that polars would take for patterns."""
@@ -38,7 +58,11 @@ class Table:
 
     def place(self, faulty: pl.Series) -> str:
         """Name the place of the first row where `faulty` holds."""
-        return f"{self.unit} {self.places.filter(faulty)[0]}"
+        number = self.places.filter(faulty)[0]
+        if not self.files or self.exports is None:
+            return f"{self.unit} {number}"
+        name, unit = self.files[self.exports.filter(faulty)[0]]
+        return f"{unit} {number} of {name}"
 
     def check_lengths(self, values: pl.Series) -> None:
         """Refuse a value that is too long, among these of the column that they are named after."""
@@ -52,6 +76,12 @@ class Table:
 
 def _too_long(text: pl.Series) -> pl.Series:
     return text.cast(pl.String).str.len_chars() > limits.VALUE_LENGTH
+
+
+def stacked(columns: Sequence[pl.Series]) -> pl.Series:
+    """One below the other, as text if their types differ."""
+    alike = len({column.dtype for column in columns}) == 1
+    return pl.concat(columns if alike else map(as_text, columns))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -47,6 +47,20 @@ def as_text(column: pl.Series) -> pl.Series:
     return text.set(text == "", None)
 
 
+def respelled(text: pl.Series, known: pl.Series) -> pl.Series:
+    """Spell whole numbers as `known` does. A column with blanks turns 11169 into 11169.0."""
+
+    def bare(values: pl.Series) -> pl.Series:
+        return values.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1")
+
+    distinct = text.drop_nulls().unique()
+    other = distinct.filter(~distinct.is_in(known.implode()))
+    known = known.filter(bare(known).is_first_distinct())
+    usual = bare(other).replace_strict(bare(known), known, default=None, return_dtype=pl.String)
+    other = other.filter(usual.is_not_null())
+    return text.replace(other, usual.drop_nulls()) if len(other) else text
+
+
 def without_blanks(text: pl.Series) -> pl.Series:
     """Take NA, NULL and their like as missing. Only for numbers and times: NA is also a name."""
     blank = text.str.contains(_BLANK)

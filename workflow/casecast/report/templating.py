@@ -11,6 +11,10 @@ from casecast.report import wording
 from casecast.report.charts import COLOURS
 
 
+def _file_names(paths: str | list[str]) -> str:
+    return ", ".join(map(os.path.basename, [paths] if isinstance(paths, str) else paths))
+
+
 def render(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("casecast.report"),
@@ -22,7 +26,7 @@ def render(template: str, **values: Any) -> str:
     templates.filters |= {
         "counted": counted,
         "describe": wording.describe,
-        "file_name": os.path.basename,
+        "file_names": _file_names,
         "number": wording.number,
         "percent": wording.percent,
         "points": wording.points,

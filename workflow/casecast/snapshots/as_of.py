@@ -10,20 +10,25 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.event_log import EventLog
 from casecast.logs.schema import OFFSET, TIME
+from casecast.snapshots.export_time import export_time
 from casecast.snapshots.prefixes import seconds
 
-LAST_EVENT = "last-event"
+LAST_EVENT, NOW = "last-event", "now"
 
 
 def find_as_of(log: EventLog, given: datetime | str | None) -> tuple[datetime | None, str]:
-    """The as-of time in UTC, by default the log's latest, and the log's zone at that time.
+    """The as-of time in UTC, by default that of the export, and the log's zone at that time.
 
     It is None where each case is taken at its own last event.
     """
-    latest = log.events[TIME].max()
-    if not isinstance(latest, datetime):
-        return None, "UTC"
-    as_of = latest if given in (None, LAST_EVENT) else _parse(given)
+    as_of = None if given in (None, LAST_EVENT, NOW) else _parse(given)
+    if not log.events[TIME].count():
+        return None, log.layout.timezone or "UTC"
+    as_of = as_of or export_time(log.events)
+    assert as_of
+    if given == NOW:
+        # Times without an offset are read as UTC, so east of it the log is ahead of the clock.
+        as_of = max(as_of, datetime.now(UTC).replace(microsecond=0))
     zone = log.layout.timezone or _zone_near(log.events, as_of)
     as_of = as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo(zone)).astimezone(UTC)
     if as_of < log.events[TIME].min():  # type: ignore[operator]
@@ -37,7 +42,7 @@ def _parse(as_of: object) -> datetime:
     except ValueError:
         raise CasecastError(
             f"`as_of` (--as-of) is {as_of!r}. Write it like 2024-03-31, '2024-03-31 17:00' "
-            f"or 2024-03-31T17:00+02:00. `predict` also takes {LAST_EVENT}."
+            f"or 2024-03-31T17:00+02:00. `predict` also takes {NOW} and {LAST_EVENT}."
         ) from None
 
 

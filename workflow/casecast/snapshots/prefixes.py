@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float, Int
 
-from casecast.logs.schema import ACTIVITY, CASE, END
+from casecast.logs.schema import ACTIVITY, CASE, END, IN_PROGRESS
 
 DAY = 86_400
 
@@ -22,13 +22,20 @@ def list_prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl
     | `next`   | The activity that followed, or END. Null where a running case has none yet.  |
     | `scored` | Whether `next` is learned from or tested.                                    |
     """
-    length, size, following = pl.col("length"), pl.col("size"), pl.col("next")
-    prefixes = events.select(
+    events = events.select(
+        CASE,
+        ACTIVITY,
         row=pl.int_range(pl.len(), dtype=pl.UInt32),
         case=pl.col(CASE).rle_id(),
+        running=pl.col(CASE).is_in(running.cast(pl.String).implode()),
+    ).filter(has_occurred(events, running))
+    length, size, following = pl.col("length"), pl.col("size"), pl.col("next")
+    prefixes = events.select(
+        "row",
+        "case",
+        "running",
         length=pl.Series(prefix_lengths(events), dtype=pl.UInt32),
         next=pl.col(ACTIVITY).shift(-1),
-        running=pl.col(CASE).is_in(running.cast(pl.String).implode()),
     ).with_columns(size=pl.len().over("case").cast(pl.Int64))
     match protocol:
         case "complete":
@@ -47,6 +54,21 @@ def list_prefixes(events: pl.DataFrame, running: pl.Series, protocol: str) -> pl
             "row", "case", "length", "next", scored=(length >= shortest) & following.is_not_null()
         )
     )
+
+
+def without_end(events: pl.DataFrame) -> pl.Series:
+    """Which rows are dated at their start, for lack of an end."""
+    if IN_PROGRESS not in events:
+        return pl.repeat(False, events.height, eager=True)
+    return events[IN_PROGRESS].eq_missing("true")
+
+
+def has_occurred(events: pl.DataFrame, running: pl.Series) -> pl.Series:
+    """An event is the end of its step. A running case's last row without an end is none yet."""
+    unended, cases = without_end(events), events[CASE]
+    if unended.any():
+        unended &= cases.ne_missing(cases.shift(-1)) & cases.is_in(running.implode())
+    return ~unended
 
 
 def prefix_lengths(events: pl.DataFrame) -> Rows:

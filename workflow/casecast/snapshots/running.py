@@ -1,124 +1,84 @@
-"""Telling the cases that are still running from those that have finished.
-
-Without `end_activities` this is a cure model. After given last activities a case either goes on,
-after a wait, or never does. A case's last event is a wait that the export cut short, so the
-Kaplan-Meier curve of the waits levels off at the share of cases that end there. A case is running
-for as long as going on is the likelier of the two.
-"""
+"""Telling the cases that are still running from those that have finished."""
 
 from datetime import datetime
-from functools import cached_property
 
 import numpy as np
 import polars as pl
+from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.snapshots.prefixes import last_rows
-
-_LONGEST_ENDING = 3
-_ENOUGH_EVENTS = (3, 30)
-"""The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
-TAIL_DAMPING = 0.05
-"""Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
-
-
-class Ending(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    activities: tuple[str, ...]
-    """The last activities of a case."""
-    idle_limit: float | None
-    """The case is running until it has been idle for this many seconds; None is for ever."""
+from casecast.snapshots.cure_model import Ending, fit_endings, idle_limits_of
+from casecast.snapshots.in_progress import find_open_ended, in_progress
+from casecast.snapshots.prefixes import last_rows, prefix_lengths, seconds
 
 
 class EndRule(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     end_activities: list[str] | None = None
+    trailing: list[str] = []
+    """The activities that follow an end and reopen nothing, such as a survey."""
     endings: list[Ending] = []
-
-    @cached_property
-    def _idle_limits(self) -> dict[tuple[str, ...], float | None]:
-        return {ending.activities: ending.idle_limit for ending in self.endings}
-
-    def is_running(self, last: tuple[str, ...], idle: float) -> bool:
-        """Judge a case by its last activities and its idle seconds, which are NaN without times."""
-        idle_limit = _idle_limit_after(last, self._idle_limits)
-        return idle_limit is None or (idle_limit > 0 and idle < idle_limit)
+    """What was inferred, without `end_activities`."""
+    open_ended: list[str] = []
+    """The activities that are left without an end for good, such as the status "Closed"."""
 
 
-def fit_end_rule(events: pl.DataFrame, end_activities: list[str] | None) -> EndRule:
-    if end_activities:
-        return EndRule(end_activities=end_activities)
-
-    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
-    until = pl.when(is_last).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
-    # Without times, every wait that ended was short and every other is endless.
-    untimed = pl.when(is_last).then(np.inf).otherwise(0.0)
-    seconds = ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).fill_null(untimed)
-    waits = events.select(*_recent_activities(), is_last=is_last, wait=seconds)
-    waits = waits.sort("wait", "is_last")
-
-    enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
-    idle_limits: dict[tuple[str, ...], float | None] = {}
-    for length in range(1, _LONGEST_ENDING + 1):
-        keys = [f"back{back}" for back in reversed(range(length))]
-        groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
-        groups = groups.filter(pl.col("wait").list.len() >= (enough if length > 1 else 1))
-        for last, wait, cut in zip(
-            groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
-        ):
-            idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy())
-            if length == 1 or idle_limit != _idle_limit_after(last, idle_limits):
-                idle_limits[last] = idle_limit
-    return EndRule(endings=[Ending(activities=k, idle_limit=v) for k, v in idle_limits.items()])
+def fit_end_rule(
+    events: pl.DataFrame, end_activities: list[str] | None, running: pl.Series | None = None
+) -> EndRule:
+    """`running` has the ids of the running cases, where a setting gives them."""
+    open_ended = find_open_ended(events)
+    if not end_activities:
+        return EndRule(endings=fit_endings(events, running), open_ended=open_ended)
+    ends = events[ACTIVITY].is_in(end_activities) & ~in_progress(events, open_ended)
+    trailing = _find_trailing(events, ends.to_numpy())
+    return EndRule(end_activities=end_activities, trailing=trailing, open_ended=open_ended)
 
 
 def running_cases(events: pl.DataFrame, rule: EndRule, as_of: datetime | None) -> pl.Series:
     """The ids of the cases that are running at `as_of` or, without it, at their own last event."""
-    if rule.end_activities:
-        ended = events[CASE].filter(events[ACTIVITY].is_in(rule.end_activities))
-        cases = events[CASE].unique(maintain_order=True)
-        return cases.filter(~cases.is_in(ended.implode()))
-
-    cases, times = events[CASE], events[TIME].dt.epoch("us")
-    lasts = last_rows(events)
-    recent = np.maximum(lasts[:, None] + np.arange(1 - _LONGEST_ENDING, 1), 0)
-    endings = events[ACTIVITY][recent.ravel()].to_numpy().reshape(recent.shape).tolist()
-    sizes, latest = np.diff(lasts, prepend=-1).tolist(), times.to_numpy()[lasts]
-    idle = ((round(as_of.timestamp() * 10**6) if as_of else latest) - latest) / 10**6
-    running = [
-        rule.is_running(tuple(ending[-size:]), seconds)
-        for ending, size, seconds in zip(endings, sizes, idle.tolist(), strict=True)
-    ]
-    return cases[lasts[np.array(running, bool)]]
+    lasts, limits = last_rows(events), idle_limits(events, rule)
+    # Without times, the idle time is NaN, and only a case that has no limit is running.
+    latest = seconds(events[TIME][lasts])
+    idle = (as_of.timestamp() if as_of else latest) - latest
+    return events[CASE][lasts[(limits == np.inf) | ((limits > 0) & (idle < limits))]]
 
 
-def _recent_activities() -> list[pl.Expr]:
-    """An event's activity and those before it in its case, oldest first."""
-    return [
-        pl.when(pl.col(CASE) == pl.col(CASE).shift(back))
-        .then(pl.col(ACTIVITY).shift(back))
-        .alias(f"back{back}")
-        for back in reversed(range(_LONGEST_ENDING))
-    ]
+def idle_limits(events: pl.DataFrame, rule: EndRule) -> Float[np.ndarray, " cases"]:
+    """For how many seconds after its last event the rule takes each case as running."""
+    lasts, started = last_rows(events), in_progress(events, rule.open_ended).to_numpy()
+    if not rule.end_activities:
+        return np.where(started[lasts], np.inf, idle_limits_of(events, rule.endings))
+    is_end = events[ACTIVITY].is_in(rule.end_activities).to_numpy()
+    reopens = ~is_end & ~events[ACTIVITY].is_in(rule.trailing).to_numpy()
+    ended, reopened = (_latest(events, rows)[lasts] for rows in (is_end & ~started, reopens))
+    return np.where((ended < 0) | (reopened > ended) | started[lasts], np.inf, 0)
 
 
-def _idle_limit_after(
-    last: tuple[str, ...], idle_limits: dict[tuple[str, ...], float | None]
-) -> float | None:
-    """That of the longest known ending. No case has been seen to end with a new activity."""
-    endings = (last[start:] for start in range(len(last)))
-    return next((idle_limits[ending] for ending in endings if ending in idle_limits), None)
+def _latest(events: pl.DataFrame, chosen: np.ndarray) -> np.ndarray:
+    """For each event, the row of the latest `chosen` one in its case so far; -1 for none."""
+    rows = np.arange(events.height)
+    latest = np.maximum.accumulate(np.where(chosen, rows, -1))
+    return np.where(latest > rows - prefix_lengths(events), latest, -1)
 
 
-def _idle_limit(waits: np.ndarray, censored: np.ndarray) -> float | None:
-    """The idle time at which ending becomes likelier than going on, from waits in rising order."""
-    at_risk = np.arange(len(waits), 0, -1) + TAIL_DAMPING * censored.sum()
-    waiting = np.cumprod(1 - ~censored / at_risk)
-    ends = waiting[-1]
-    if ends >= 0.5:
-        return 0.0
-    idle_limit = float(waits[np.argmax(waiting <= 2 * ends)])
-    return idle_limit if (waits[censored] >= idle_limit).any() else None
+def _find_trailing(events: pl.DataFrame, ends: np.ndarray) -> list[str]:
+    """The activities after an end from which most cases do not go on to another end.
+
+    A case that was reopened only yesterday has not had the time to, and so says nothing.
+    """
+    time = np.nan_to_num(seconds(events[TIME]))
+    steps = pl.DataFrame({CASE: events[CASE], ACTIVITY: events[ACTIVITY], TIME: time, "end": ends})
+    next_end = pl.when("end").then(TIME).backward_fill().over(CASE)
+    steps = steps.with_columns(after_end=_latest(events, ends) >= 0, to_end=next_end - pl.col(TIME))
+    usual = pl.col("to_end").median().over(ACTIVITY).fill_null(0)
+    went_on, had_time = pl.col("to_end").is_not_null(), time.max() - pl.col(TIME) >= usual
+    shares = (
+        steps.filter(~pl.col("end"))
+        .filter("after_end", went_on | had_time)
+        .group_by(ACTIVITY)
+        .agg(went_on.mean())
+    )
+    return shares.filter(pl.col("to_end") < 0.5)[ACTIVITY].sort().to_list()

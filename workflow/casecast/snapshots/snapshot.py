@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from casecast.errors import CasecastError
-from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.messages import quoted
+from casecast.logs.schema import CASE, TIME
+from casecast.settings import Completion
+from casecast.snapshots.export_time import export_time
 from casecast.snapshots.prefixes import last_rows
 from casecast.snapshots.running import EndRule, fit_end_rule, running_cases
+from casecast.snapshots.status import stated_running
 
 QUICK_SHARE = 0.25
 """A case is old once it has outlasted this share of the finished ones."""
+_INFERRED = Completion()
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,22 @@ class Snapshot:
     as_of: datetime | None
     """None takes each case at its own last event, as in a log without times."""
     end_rule: EndRule
+    stated: pl.Series | None = None
+    """The running cases, where the setting `running` gives them. It overrules `end_rule`."""
 
     @classmethod
-    def of(cls, events: pl.DataFrame, end_activities: list[str] | None = None) -> Self:
-        """An export as of its latest event, with an end rule that is learned from it alone."""
-        latest: Any = events[TIME].max()
-        return cls(events, latest, fit_end_rule(events, end_activities))
+    def of(cls, events: pl.DataFrame, completion: Completion = _INFERRED) -> Self:
+        """An export as of its own time, with an end rule that is learned from it alone."""
+        as_of = export_time(events)
+        events = events.filter(until(events, as_of))
+        stated = stated_running(events, completion.running)
+        return cls(events, as_of, fit_end_rule(events, completion.end_activities, stated), stated)
 
     @cached_property
     def running(self) -> pl.Series:
         """The ids of the cases that have not finished."""
+        if self.stated is not None:
+            return self.stated
         return running_cases(self.events, self.end_rule, self.as_of)
 
     @cached_property
@@ -66,12 +74,6 @@ class Snapshot:
         return times[np.arange(len(lasts)).repeat(sizes)]
 
 
-def require_activities(events: pl.DataFrame, **settings: list[str] | None) -> None:
-    """Check settings against a whole export. A past snapshot may well lack their activities."""
-    known = events[ACTIVITY].unique().sort().to_list()
-    for setting, names in settings.items():
-        if unknown := [name for name in names or [] if name not in known]:
-            raise CasecastError(
-                f"The setting `{setting}` names {quoted(unknown)}, which the log does not have. "
-                f"Its activities are {quoted(known)}."
-            )
+def until(events: pl.DataFrame, as_of: datetime | None) -> pl.Series:
+    """Which events a snapshot as of that time has. It keeps the cases without times."""
+    return (events[TIME] <= pl.Series([as_of], dtype=events[TIME].dtype)).fill_null(True)

@@ -8,10 +8,11 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, TIME
-from casecast.settings import Splitting
+from casecast.settings import Completion, Splitting
 from casecast.snapshots.censoring import observed
 from casecast.snapshots.prefixes import list_prefixes, prefix_lengths
-from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.snapshot import Snapshot, until
+from casecast.snapshots.status import earlier
 
 PARTS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.25
@@ -71,13 +72,15 @@ def split_cases(
     running: pl.Series,
     splitting: Splitting,
     fold: int,
-    end_activities: list[str] | None = None,
+    completion: Completion | None = None,
 ) -> pl.DataFrame:
     """The prefixes of one fold of a study, counted from 0."""
     prefixes = list_prefixes(events, running, splitting.protocol)
     random = np.random.default_rng([splitting.seed, fold])
     if splitting.split == "temporal":
-        prefixes = _hold_out_later_cases(events, prefixes, splitting, fold, end_activities)
+        prefixes = _hold_out_later_cases(
+            events, prefixes, splitting, fold, completion or Completion()
+        )
     else:
         prefixes = _set_validation_aside(_hold_out_random_cases(prefixes, splitting, fold), random)
     if splitting.protocol != "complete":
@@ -98,7 +101,7 @@ def _hold_out_later_cases(
     prefixes: pl.DataFrame,
     splitting: Splitting,
     fold: int,
-    end_activities: list[str] | None,
+    completion: Completion,
 ) -> pl.DataFrame:
     """Test a block of cases, and learn from the snapshot of the time before the first began."""
     if events[TIME].has_nulls():
@@ -108,7 +111,8 @@ def _hold_out_later_cases(
     past = (events[TIME] < starts[tested].min()).arg_true() if len(tested) else events[TIME][:0]
     if past.is_empty():
         raise CasecastError(f"The log has too few cases that start before fold {fold + 1} does.")
-    snapshot = Snapshot.of(events[past], end_activities)
+    snapshot = Snapshot.of(events[past], earlier(completion, events))
+    past = past.filter(until(events[past], snapshot.as_of))
     learned = split_snapshot(snapshot, splitting.seed, splitting.protocol)
     test = prefixes.filter(pl.col("case").is_in(tested.tolist())).with_columns(part=_TEST)
     return pl.concat([learned.with_columns(row=past[learned["row"]]), test], how="diagonal")

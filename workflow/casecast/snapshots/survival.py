@@ -23,6 +23,10 @@ class TimeBins:
     ends: list[float]
     """In seconds. The first bin begins at 0."""
 
+    def __post_init__(self) -> None:
+        if not (np.diff(self.ends, prepend=0) > 0).all():
+            raise ValueError("The ends of the bins must rise.")
+
     @classmethod
     def fit(cls, durations: Seconds) -> Self:
         longer = durations[durations > _INSTANT]

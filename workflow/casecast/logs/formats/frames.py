@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.table import Table, check_shape, distinct_names
+from casecast.logs.table import NoEventsError, Table, check_shape, distinct_names
 from casecast.messages import quoted
 
 
@@ -26,10 +26,11 @@ def from_frame(source: Any) -> Table:
         frame = _from_pandas(source)
     else:
         raise CasecastError(
-            f"A log is a path, or a pandas or polars frame, not {type(source).__name__}."
+            f"A log is a path, a list of them, or a pandas or polars frame, "
+            f"not {type(source).__name__}."
         )
     if frame.is_empty():
-        raise CasecastError("It holds no events: the table has no rows.")
+        raise NoEventsError("the table has no rows", frame.columns)
     check_shape(frame.width, frame.height)
 
     places = pl.Series(range(1, frame.height + 1))

@@ -1,14 +1,12 @@
 """Finding the table in a grid of cells: below any title, without empty rows and columns."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import polars as pl
 
-from casecast.errors import CasecastError
 from casecast.logs.columns import header_score
 from casecast.logs.event_log import Layout
-from casecast.logs.table import Table, distinct_names
+from casecast.logs.table import NoEventsError, Table, Unit, distinct_names
 from casecast.logs.values import as_text
 from casecast.messages import counted, quoted
 from casecast.settings import Reading
@@ -34,18 +32,13 @@ def find_header(
     return ((scores[index], filled[index]) if head else (0, 0)), index
 
 
-def to_table(
-    header: Sequence[str], body: pl.DataFrame, places: pl.Series, unit: Literal["line", "row"]
-) -> Table:
+def to_table(header: Sequence[str], body: pl.DataFrame, places: pl.Series, unit: Unit) -> Table:
     """Name the text columns of `body`, and drop the rows that hold no event."""
     titles = [title.strip() for title in header]
     empty, repeats = _rows_of([""] * body.width, body), _rows_of(titles, body)
     keep = ~(empty | repeats)
     if not keep.any():
-        raise CasecastError(
-            f"It holds no events: no row follows the header {quoted(titles)}. "
-            "Check the filter of the export."
-        )
+        raise NoEventsError(f"no row follows the header {quoted(titles)}", titles)
 
     notes = []
     if repeats.any():
@@ -58,7 +51,9 @@ def to_table(
         for column, name, title in zip(body.filter(keep), names, titles, strict=True)
         if title or as_text(column).count()
     ]
-    return Table(pl.DataFrame(columns), places.filter(keep), unit, notes)
+    # Each header begins another export, which may overlap the one before it.
+    exports = repeats.cum_sum().filter(keep).rle_id() if repeats.any() else None
+    return Table(pl.DataFrame(columns), places.filter(keep), unit, notes, exports=exports)
 
 
 def _rows_of(texts: Sequence[str], body: pl.DataFrame) -> pl.Series:

@@ -16,6 +16,14 @@ from casecast.logs.formats.traces import Record, flatten, to_frame
 from casecast.logs.schema import CASE, OFFSET, TIME
 
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_EXTENSIONS = {
+    "concept": "Concept",
+    "time": "Time",
+    "lifecycle": "Lifecycle",
+    "org": "Organizational",
+    "cost": "Cost",
+    "identity": "Identity",
+}
 
 
 def parse(stream: BinaryIO) -> pl.DataFrame:
@@ -56,7 +64,14 @@ def serialise(events: pl.DataFrame) -> bytes:
         if isinstance(row.get(TIME), datetime) and row.get(OFFSET):
             row[TIME] = row[TIME].astimezone(timezone(timedelta(seconds=row[OFFSET])))
         traces[row[CASE]].append(Event({n: row[n] for n in of_event if row[n] is not None}))
-    return exporter.serialize(EventLog(traces.values()), parameters={"show_progress_bar": False})
+    used = {name.removeprefix("case:").partition(":")[0] for name in events.columns if ":" in name}
+    extensions = {
+        name: {"prefix": prefix, "uri": f"http://www.xes-standard.org/{prefix}.xesext"}
+        for prefix, name in _EXTENSIONS.items()
+        if prefix in used
+    }
+    log = EventLog(traces.values(), extensions=extensions)
+    return exporter.serialize(log, parameters={"show_progress_bar": False})
 
 
 def _record(attributes: Mapping[str, Any]) -> Record:

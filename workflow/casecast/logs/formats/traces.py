@@ -9,6 +9,10 @@ from casecast.messages import counted
 
 Record = dict[str, str]
 """The attributes of a trace or an event."""
+OBJECT_CENTRIC = (
+    "This is an object-centric event log (OCEL), and casecast needs one case for each event. "
+    "Flatten it to one type of object, as pm4py.ocel_flattening does, and save that as CSV or XES."
+)
 
 
 def to_frame(records: list[Record]) -> pl.DataFrame:

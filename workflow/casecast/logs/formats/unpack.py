@@ -1,27 +1,39 @@
-"""Opening a file that may be gzipped, within the limits on its unpacked size."""
+"""Opening a file that may be gzipped or zipped, within the limits on its unpacked size."""
 
 import gzip
 import io
+import lzma
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
+from casecast.messages import quoted
 
+ZIP = b"PK\x03\x04"
+DAMAGED_ARCHIVE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, RuntimeError, ValueError),
+)
 _GZIP = b"\x1f\x8b"
+_OF_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
+_LOG_SUFFIXES = {".csv", ".tsv", ".xes", ".gz", ".json", ".jsonl", ".parquet", ".xlsx"}
 
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[io.BufferedReader]:
     """Open a file by its content: browsers unpack downloads and leave their names as they were."""
     with path.open("rb") as file:
-        if file.peek(2).startswith(_GZIP):
-            yield io.BufferedReader(_Gunzip(file), 2**16)
-        else:
-            yield file
+        stream = file
+        if file.peek(4).startswith(ZIP) and file.seekable() and (member := _zipped_log(file)):
+            stream = io.BufferedReader(_Unpacking(member, file), 2**16)
+        if stream.peek(2).startswith(_GZIP):
+            stream = io.BufferedReader(_Unpacking(gzip.GzipFile(fileobj=stream), file), 2**16)
+        yield stream
 
 
 def check_size(size: int, packed: int, limit: int) -> None:
@@ -37,10 +49,33 @@ def check_size(size: int, packed: int, limit: int) -> None:
         )
 
 
-class _Gunzip(io.RawIOBase):
-    def __init__(self, packed: io.BufferedReader) -> None:
-        self._packed = packed
-        self._stream = gzip.GzipFile(fileobj=packed)
+def _zipped_log(file: io.BufferedReader) -> IO[bytes] | None:
+    """The one log in a zip archive, or None if the archive is itself a workbook."""
+    try:
+        archive = zipfile.ZipFile(file)
+        if _OF_A_WORKBOOK & set(archive.namelist()):
+            file.seek(0)
+            return None
+        paths = {n: PurePosixPath(n) for n in archive.namelist() if not n.endswith("/")}
+        # macOS adds a hidden file for each real one.
+        files = [name for name, path in paths.items() if not path.name.startswith(".")]
+        logs = [name for name in files if paths[name].suffix.lower() in _LOG_SUFFIXES] or files
+        if len(logs) == 1:
+            return archive.open(logs[0])
+    except DAMAGED_ARCHIVE:
+        raise CasecastError(
+            "This zip archive or Excel workbook is damaged, ends early or needs a password. "
+            "Download it again, or unpack the log from it."
+        ) from None
+    raise CasecastError(
+        f"This zip archive holds {quoted(logs, 5) or 'no file'}, and not one log. "
+        "Unpack it, and give the file or the files that hold the events."
+    )
+
+
+class _Unpacking(io.RawIOBase):
+    def __init__(self, stream: Any, packed: io.BufferedReader) -> None:
+        self._stream, self._packed = stream, packed
 
     def readable(self) -> bool:
         return True
@@ -53,9 +88,11 @@ class _Gunzip(io.RawIOBase):
                 f"The file ends early, after {self._packed.tell():,} packed bytes. "
                 "Download or export it again."
             ) from None
-        except (gzip.BadGzipFile, zlib.error) as error:
+        except CasecastError:
+            raise
+        except DAMAGED_ARCHIVE as error:
             raise CasecastError(
-                f"The gzip file is damaged ({error}). Download or export it again."
+                f"The packed file is damaged ({error}). Download or export it again."
             ) from None
         check_size(self._stream.tell(), self._packed.tell(), limits.UNPACKED_BYTES)
         return count

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-import zlib
+from collections import Counter
 from dataclasses import replace
 
 import fastexcel
@@ -13,12 +13,12 @@ from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.event_log import Layout
 from casecast.logs.formats.grid import HEAD_ROWS, find_header, to_table
-from casecast.logs.formats.unpack import check_size
+from casecast.logs.formats.unpack import DAMAGED_ARCHIVE, check_size
 from casecast.logs.table import Table, check_shape
-from casecast.messages import quoted
+from casecast.messages import counted, quoted
 from casecast.settings import Reading
 
-_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>')
 
 
 def read_workbook(content: bytes, reading: Reading, layout: Layout | None) -> Table:
@@ -37,7 +37,9 @@ def read_workbook(content: bytes, reading: Reading, layout: Layout | None) -> Ta
 
     header = [cell or "" for cell in cells.row(index)]
     places = pl.int_range(index + 2, cells.height + 1, eager=True)
-    table = to_table(header, cells[index + 1 :], places, "row")
+    # Excel stores a date alone as that day's midnight.
+    body = cells[index + 1 :].select(pl.all().str.replace(r"^([0-9-]{10}) 00:00:00$", "$1"))
+    table = to_table(header, body, places, "row")
     others = [other for other in sheets if other != name]
     notes = [f"Read the sheet {quoted([name])}, and not {quoted(others)}."] if others else []
     return replace(table, notes=notes + table.notes)
@@ -48,7 +50,7 @@ def _load_sheets(content: bytes) -> dict[str, pl.DataFrame]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            check_size(size, len(content), limits.WORKBOOK_BYTES)
+            check_size(size, len(content), limits.WHOLE_BYTES)
             for member in archive.namelist():
                 _check_extent(archive.read(member))
         book = fastexcel.read_excel(content)
@@ -58,20 +60,26 @@ def _load_sheets(content: bytes) -> dict[str, pl.DataFrame]:
         }
     except CasecastError:
         raise
-    except (*_DAMAGED_ZIP, fastexcel.FastExcelError):
+    except (*DAMAGED_ARCHIVE, fastexcel.FastExcelError):
         raise CasecastError(
-            "It is a zip archive, but not a whole Excel workbook. "
-            "Unpack the log from it, or save the workbook again as xlsx."
+            "It is a zip archive or an Excel workbook, but it is damaged or ends early. "
+            "Download it again, or save the workbook again as xlsx."
         ) from None
 
 
 def _check_extent(sheet: bytes) -> None:
     """One stray cell in the far corner would have the whole rectangle allocated."""
-    letters = set(re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,9})[0-9]+"[^>/]*>', sheet))
-    widths = (sum((c - 64) * 26**i for i, c in enumerate(reversed(name))) for name in letters)
-    rows = map(int, re.findall(rb'<(?:\w+:)?row r="([0-9]{1,12})"', sheet))
-    if max(widths, default=0) * max(rows, default=0) > limits.WORKBOOK_CELLS:
+    letters: Counter[bytes] = Counter()
+    row = 0
+    for cell in _FILLED_CELL.finditer(sheet):
+        letters[cell[1]] += 1
+        row = max(row, int(cell[2]))
+    column = max(letters, key=lambda name: (len(name), name), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
+    allowed = max(limits.ALWAYS_SPANNED, limits.WORKBOOK_SPREAD * letters.total())
+    if width * row > (limit := min(allowed, limits.WORKBOOK_CELLS)):
         raise CasecastError(
-            f"A sheet spans more than {limits.WORKBOOK_CELLS:,} cells, which is the limit. "
-            "Delete any stray cell far from the table, or save the sheet as CSV."
+            f"A sheet with {counted(letters.total(), 'filled cell')} reaches to column "
+            f"{column.decode()} and row {row}, and so spans more than {limit:,} cells, which is "
+            "the limit. Delete any stray cell far from the table, or save the sheet as CSV."
         )

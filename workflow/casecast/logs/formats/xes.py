@@ -1,5 +1,6 @@
 """A strict streaming reader of XES. Globals are not applied: their values are placeholders."""
 
+import re
 from array import array
 from typing import BinaryIO
 from xml.parsers import expat
@@ -10,15 +11,17 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.formats.batches import TextBatches
-from casecast.logs.formats.traces import Record, flatten, to_frame
+from casecast.logs.formats.traces import OBJECT_CENTRIC, Record, flatten, to_frame
 from casecast.logs.schema import TIME
-from casecast.logs.table import Table
+from casecast.logs.table import NoEventsError, Table
 from casecast.messages import counted, quoted
 
 CHUNK_BYTES = 2**20
 BATCH_EVENTS = 5_000
 _LOG, _TRACE, _EVENT, _EVENT_ATTRIBUTE = 1, 2, 3, 4
 """The depth of each element."""
+_OF_OCEL = ("events", "objects", "object-types", "event-types")
+_BOOLEANS = {"1": "true", "0": "false"}
 
 
 def read_xes(stream: BinaryIO) -> Table:
@@ -53,6 +56,7 @@ class _Reader:
         self.trace_of_event, self.lines = array("I"), array("Q")
         self.stray_events = 0
         self.collections: set[str] = set()
+        self.classifiers: list[list[str]] = []
 
         self.expat = expat.ParserCreate()
         self.expat.StartElementHandler = self.start
@@ -83,6 +87,8 @@ class _Reader:
             if key == TIME:
                 # A faulty time is the usual reason to look up an event, so that gives its line.
                 self.lines[-1] = self.expat.CurrentLineNumber
+            elif tag != "string":
+                self.event[key] = _plainly(tag, fields["value"])
         else:
             self.start_other(tag, fields)
 
@@ -101,11 +107,16 @@ class _Reader:
             self.trace = {} if name == "trace" else None
             self.traces += [] if self.trace is None else [self.trace]
             self.stray_events += name == "event"
+            if name in _OF_OCEL:
+                raise CasecastError(OBJECT_CENTRIC)
+            if name == "classifier" and fields.get("scope") != "trace":
+                keys = re.findall(r"'([^']+)'|(\S+)", fields.get("keys", ""))
+                self.classifiers += [["".join(key) for key in keys]] if keys else []
         elif name in ("log", "trace", "event"):
             raise self.fault(f"a {quoted([name])} element is out of place")
         elif self.trace is not None and "key" in fields:
             if depth == _EVENT and "value" in fields:
-                self.trace[fields["key"]] = fields["value"]
+                self.trace[fields["key"]] = _plainly(tag, fields["value"])
             elif name in ("list", "container"):
                 self.collections.add(fields["key"])
 
@@ -130,11 +141,10 @@ class _Reader:
         return CasecastError(f"At line {line} {cause}. Export the log again as XES or CSV.")
 
     def table(self) -> Table:
+        if not self.lines and self.stray_events:
+            raise CasecastError("It holds no events in any trace, so none has a case.")
         if not self.lines:
-            raise CasecastError(
-                f"It holds no events: it has {counted(len(self.traces), 'trace')} and none in "
-                "them. Check the filter of the export."
-            )
+            raise NoEventsError(f"it has {counted(len(self.traces), 'trace')} and none in them")
         self.batches.add(to_frame(self.events))
         owners = np.asarray(self.trace_of_event)
         frame, notes = flatten(to_frame(self.traces), self.batches.joined(), owners)
@@ -142,4 +152,17 @@ class _Reader:
             notes.append(f"Skipped {counted(self.stray_events, 'event')} outside any trace.")
         if self.collections:
             notes.append(f"Skipped the lists and containers {quoted(sorted(self.collections))}.")
-        return Table(frame, pl.Series(np.asarray(self.lines)), "line", notes, omits_empty=True)
+        places = pl.Series(np.asarray(self.lines))
+        return Table(frame, places, "line", notes, omits_empty=True, classifiers=self.classifiers)
+
+
+def _plainly(tag: str, value: str) -> str:
+    """Respell what only its declared type shows to be a flag or a number, such as 1 and 1e5."""
+    if tag.endswith("boolean"):
+        return _BOOLEANS.get(value.strip(), value)
+    if tag.endswith("float") and ("e" in value or "E" in value or value.endswith(".")):
+        try:
+            return f"{float(value):.17g}"
+        except ValueError:
+            pass
+    return value

@@ -1,7 +1,8 @@
 """The time of each event, from the columns that hold it."""
 
+import re
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -10,18 +11,26 @@ from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
 from casecast.logs.schema import OFFSET, TIME
 from casecast.logs.table import Table
-from casecast.logs.times.spellings import Clock, clock_of, offset_of, read_clock, to_utc
-from casecast.logs.times.time_columns import dated_column, joined, start_clock, with_partner
-from casecast.logs.values import as_text, without_blanks
+from casecast.logs.times.incomplete import settle_ends, settle_hourless
+from casecast.logs.times.spellings import (
+    AmbiguousDatesError,
+    Clock,
+    clock_of,
+    offset_of,
+    read_clock,
+    to_utc,
+)
+from casecast.logs.times.time_columns import dated_column, find_start, joined, with_partner
+from casecast.logs.values import as_text
 from casecast.messages import counted, quoted
 from casecast.settings import Reading
 
 _DAY = timedelta(days=1)
 _REAL_YEARS = (1901, 2261)
 """Databases write 1753, 1900 or 9999 for no date."""
-_CLOCK_SLACK = timedelta(hours=1)
-"""An end may stand this far before its start on the same day: by rounding, or in autumn."""
-_ISO_DATE = r"^\d{4}-\d\d-\d\d[T ]"
+_EPOCH = datetime(1970, 1, 1)
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]|$)"
+_ENGLISH = re.compile("(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|utc|gmt")
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,11 @@ class EventTimes:
     instants: pl.Series
     offsets: pl.Series
     columns: list[str]
+    starts: pl.Series
+    """What the clock showed when each step began or, failing that, at its time."""
+    start_columns: list[str] = field(default_factory=list)
+    in_progress: pl.Series | None = None
+    """Which steps have a start and no end, if any. Their instant is their start."""
     time_format: str | None = None
     date_format: str | None = None
     timezone: str | None = None
@@ -42,14 +56,17 @@ def read_event_times(
     if not columns and (layout is None or layout.time):
         columns = dated_column(table.frame)
     columns = with_partner(table.frame, columns, guessed=not (reading.time or layout))
-    values = joined(table.frame, columns)
-    if values.null_count() == len(values):
+    given_format = reading.time_format or (layout.time_format if layout else None)
+    start_columns = find_start(table.frame, columns, cases)
+    values, starts = (joined(table.frame, each, given_format) for each in (columns, start_columns))
+    if not values.count() and not starts.count():
         note = (
             "Found no times, so events keep their order in the file. "
             f"If a column holds them, name it with {setting('time')}."
         )
         never = values.clear().cast(pl.Int32).clear(table.frame.height)
-        return EventTimes(never.cast(pl.Datetime("us", "UTC")), never, columns, notes=[note])
+        untimed = never.cast(pl.Datetime("us", "UTC"))
+        return EventTimes(untimed, never, columns, untimed, notes=[note])
 
     # A frame's column names its zone, unless that is UTC, which any zone may be stored in.
     if not timezone and isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone != "UTC":
@@ -58,15 +75,21 @@ def read_event_times(
     if (unread := clock.local.is_null() & values.is_not_null()).any():
         raise _unreadable(table, values, unread, time_format)
     notes = [clock.note] if clock.note else []
-    if columns[1:]:
-        clock, changes = _settle_hours(table, cases, columns, clock, time_format)
-        notes += changes
-    unreal = ~clock.local.dt.year().is_between(*_REAL_YEARS).fill_null(True)
-    if 0 < unreal.sum() < clock.local.count():
+    if (unreal := _placeholders(clock.local)).any() and (
+        starts.count() or unreal.sum() < clock.local.count()
+    ):
         example = quoted(as_text(values.filter(unreal)[:1]))
         notes.append(f"Took {counted(int(unreal.sum()), 'time')} such as {example} as missing.")
-        values = values.set(unreal, None)
         clock = replace(clock, local=clock.local.set(unreal, None))
+    began, in_progress = None, None
+    if starts.count() and (began := _read_starts(starts, time_format, clock, layout)):
+        shares_date = start_columns[0] == columns[0]
+        clock, in_progress, changes = settle_ends(table, clock, began, shares_date)
+        notes += changes
+        if in_progress is not None:
+            values = as_text(starts).zip_with(in_progress, as_text(values))
+    clock, changes = settle_hourless(table, cases, clock)
+    notes += changes
 
     instants = to_utc(clock, timezone)
     notes += _check_zone(table, values, clock, instants, timezone)
@@ -76,7 +99,18 @@ def read_event_times(
         offsets = _written_offsets(table.frame, columns, clock)
     if instants.has_nulls():
         offsets = offsets.set(instants.is_null(), None)
-    return EventTimes(instants, offsets, columns, time_format, clock.date_format, timezone, notes)
+    return EventTimes(
+        instants,
+        offsets,
+        columns,
+        began.local.fill_null(instants.dt.replace_time_zone(None)) if began else instants,
+        start_columns,
+        in_progress,
+        time_format,
+        clock.date_format,
+        timezone,
+        notes,
+    )
 
 
 def _checked(timezone: str | None) -> str | None:
@@ -105,6 +139,27 @@ def _read(values: pl.Series, reading: Reading, layout: Layout | None) -> tuple[C
     return clock, reading.time_format
 
 
+def _read_starts(
+    starts: pl.Series, time_format: str | None, ends: Clock, layout: Layout | None
+) -> Clock | None:
+    if starts.dtype != pl.String:
+        return clock_of(starts)
+    usual = ends.date_format or (layout.date_format if layout else None)
+    try:
+        return read_clock(starts, time_format, usual)
+    except AmbiguousDatesError:
+        return None
+
+
+def _placeholders(local: pl.Series) -> pl.Series:
+    """What systems write for no time. A zero is the start of 1970, unless a log is set then."""
+    unreal = ~local.dt.year().is_between(*_REAL_YEARS)
+    zero = (local - _EPOCH).abs() < _DAY
+    if not ((local.dt.year() == _EPOCH.year) & ~zero).any():
+        unreal |= zero
+    return unreal.fill_null(False)
+
+
 def _unreadable(
     table: Table, values: pl.Series, unread: pl.Series, time_format: str | None
 ) -> CasecastError:
@@ -112,6 +167,13 @@ def _unreadable(
         f"The value {quoted(values.filter(unread)[:1])} of {quoted([values.name])} "
         f"at {table.place(unread)}"
     )
+    # A word among the digits of a date, such as "März".
+    word = re.search(r"\d\W+([^\W\d]{3,})\W+\d", str(values.filter(unread)[0]))
+    if word and not _ENGLISH.match(word[1]) and word[1] not in (time_format or ""):
+        return CasecastError(
+            f"{fault} has {quoted([word[1]])} in it, and only English names of months are read. "
+            "Export the dates as numbers, such as 2024-03-13."
+        )
     if time_format:
         return CasecastError(
             f"{fault} does not fit the {setting('time_format')} {quoted([time_format])}."
@@ -128,49 +190,15 @@ def _unreadable(
     )
 
 
-def _settle_hours(
-    table: Table, cases: pl.Series, columns: list[str], clock: Clock, time_format: str | None
-) -> tuple[Clock, list[str]]:
-    """Mend what joining a date to a time of day gets wrong, and say what was changed."""
-    notes, days = [], clock.local.dt.date()
-    has_hour = without_blanks(as_text(table.frame[columns[1]])).is_not_null()
-    if (overnight := has_hour & _ends_next_day(table.frame, columns, clock, time_format)).any():
-        notes.append(
-            f"Moved {counted(int(overnight.sum()), 'time')} in {quoted(columns[1:])} to the next "
-            f"day, for being before the start, first at {table.place(overnight)}."
-        )
-        clock = replace(clock, local=(clock.local + _DAY).zip_with(overnight, clock.local))
-    if (hourless := ~has_hour & days.is_not_null()).any():
-        notes.append(
-            f"Kept {counted(int(hourless.sum()), 'event')} without a time of day in file order "
-            f"within the day, first at {table.place(hourless)}."
-        )
-        events = pl.DataFrame({"case": cases, "day": days, "has_hour": has_hour})
-        beside = pl.when("has_hour").then("row").forward_fill().backward_fill().over("case", "day")
-        rows = events.with_row_index("row").select(pl.coalesce(beside, "row")).to_series()
-        clock = replace(clock, local=clock.local[rows], offset=clock.offset[rows])
-    return clock, notes
-
-
-def _ends_next_day(
-    frame: pl.DataFrame, columns: list[str], ends: Clock, time_format: str | None
-) -> pl.Series:
-    """Which events run past midnight, where one date serves both a start and an end."""
-    if (start := start_clock(frame, columns)) is None:
-        return pl.repeat(False, frame.height, eager=True)
-    starts = read_clock(joined(frame, [columns[0], start]), time_format, ends.date_format)
-    return (starts.local - ends.local > _CLOCK_SLACK).fill_null(False)
-
-
 def _check_zone(
     table: Table, values: pl.Series, clock: Clock, instants: pl.Series, timezone: str | None
 ) -> list[str]:
     """Refuse the times without an offset that cannot be placed, and say how the rest were."""
-    bare = clock.offset.is_null() & values.is_not_null()
+    bare = clock.offset.is_null() & clock.local.is_not_null()
     if not bare.any():
         return []
     if not timezone:
-        if bare.sum() < values.count():
+        if bare.sum() < clock.local.count():
             raise CasecastError(
                 f"The time {quoted(values.filter(bare)[:1])} at {table.place(bare)} has no offset, "
                 f"though others do. Give its zone with {setting('timezone')}."

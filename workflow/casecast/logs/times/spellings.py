@@ -17,11 +17,12 @@ _SPELLED = (
     r"(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?"
     rf" ?(?:(?<half>[ap])\.?m\.?)? ?(?<zone>{_OFFSET}))?$"
 )
-_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$"
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$"
 _LOOKS_DATED = (
-    r"(?i)^(\w+,? )?(\d+[-/.]\d\d?[-/.]\d\d|\d\d?[ -]?[a-z]{3,9}[ -]?\d\d|[a-z]+ \d\d?,? \d{4})"
+    r"(?i)^(\w+,? )?(\d+[-/.]\d\d?[-/.]\d\d|\d\d?\.?[ -]?\p{L}{3,9}\.?[ -]?\d\d"
+    r"|\p{L}+ \d\d?,? \d{4})"
 )
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?)?$"
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?(Z|[+-]\d{4})?)?$"
 _DATE_FORMATS = {
     "%Y-%m-%d": r"^\d{4}-\d\d?-\d\d?$",
     "%d-%m-%Y": r"^\d\d?-\d\d?-\d{4}$",
@@ -35,7 +36,10 @@ _DATE_FORMATS = {
     "%Y-%b-%d": r"^\d{4}-[a-z]{3}-\d\d?$",
 }
 _YEAR_FIRST = "%Y-%m-%d"
+EXCEL = "excel"
+"""The `time_format` of Excel's day numbers."""
 _EXCEL_DAYS_TO_1970 = 25_569
+_EXCEL_DAYS_TO_1990, _EXCEL_DAYS_TO_2100 = 32_874, 73_051
 _EPOCH_UNITS = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
 _PLAUSIBLE_SPAN = timedelta(days=15 * 365)
 
@@ -50,14 +54,18 @@ class Clock:
     """Seconds ahead of UTC; null where the value does not say."""
     date_format: str | None = None
     note: str | None = None
+    hourless: pl.Series | None = None
+    """Which values are a date alone, in a spelling that can tell."""
 
 
 class AmbiguousDatesError(CasecastError):
-    """Every date can be read in more than one order."""
+    """Every date can be read in more than one way."""
 
 
 def read_clock(text: pl.Series, time_format: str | None, usual: str | None) -> Clock:
     """Read text in `time_format`, or else as it looks. `usual` settles the order of a date."""
+    if time_format == EXCEL:
+        return _read_excel_days(_as_numbers(text))
     if time_format:
         return _read_format(text, time_format)
     if text.str.contains(_ISO).all():
@@ -75,7 +83,9 @@ def looks_dated(column: pl.Series) -> bool:
     if column.dtype in (pl.Datetime, pl.Date):
         return True
     sample = sample_of(column)
-    return len(sample) > 0 and sample.str.contains(_LOOKS_DATED).all()
+    # Eight digits are a date, and no order number, only if the name says so.
+    compact = "dat" in column.name.casefold() and sample.str.contains(_COMPACT).all()
+    return len(sample) > 0 and (compact or sample.str.contains(_LOOKS_DATED).all())
 
 
 def clock_of(times: pl.Series) -> Clock:
@@ -165,17 +175,37 @@ def _read_count(text: pl.Series) -> Clock | None:
     """Read numbers that count from 1970 or, in days, from Excel's 1900. Their size tells which."""
     if not text.str.contains(r"^[0-9]+([.,][0-9]+)?$").all():
         return None
-    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64)
-    if numbers.is_between(_EXCEL_DAYS_TO_1970, 73_000).all():
-        milliseconds = ((numbers - _EXCEL_DAYS_TO_1970) * 86_400_000).round().cast(pl.Int64)
-        local = (milliseconds * 1000).cast(pl.Datetime("us"))
-        return Clock(local, _no_offset(text), note="Read the times as Excel's day numbers.")
+    numbers = _as_numbers(text)
+    # A zero stands for no time.
+    counts = numbers.filter(numbers != 0).sort()
+    if counts.is_empty():
+        return None
+    if counts[0] >= _EXCEL_DAYS_TO_1970 and counts[-1] <= _EXCEL_DAYS_TO_2100:
+        # These are also the seconds of a working day, which as days scatter over decades.
+        if counts[0] < _EXCEL_DAYS_TO_1990 or counts[-1] - counts[0] > _PLAUSIBLE_SPAN.days:
+            raise AmbiguousDatesError(
+                f"The numbers in {quoted([text.name])}, from {counts[0]:g} to {counts[-1]:g}, may "
+                "count seconds or, as Excel does, days. Say which unit is meant: set "
+                f"{setting('time_format')} to '%s' for seconds, or to '{EXCEL}' for days."
+            )
+        return _read_excel_days(numbers)
     for unit, per_second in _EPOCH_UNITS.items():
-        if (numbers / per_second).is_between(1e8, 4.2e9).all():
+        if (counts / per_second).is_between(1e8, 4.2e9).all():
             local = (numbers * (10**6 / per_second)).round().cast(pl.Int64).cast(pl.Datetime("us"))
             note = f"Read the times as {unit} since 1970."
             return Clock(local, _no_offset(text).fill_null(0), note=note)
     return None
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _read_excel_days(days: pl.Series) -> Clock:
+    days = days.set(~days.is_between(0, 3e6), None)
+    milliseconds = ((days - _EXCEL_DAYS_TO_1970) * 86_400_000).round().cast(pl.Int64)
+    local = (milliseconds * 1000).cast(pl.Datetime("us"))
+    return Clock(local, _no_offset(days), note="Read the times as Excel's day numbers.")
 
 
 def _read_spelled(text: pl.Series, usual: str | None) -> Clock:
@@ -189,6 +219,7 @@ def _read_spelled(text: pl.Series, usual: str | None) -> Clock:
     )
     half = pl.col("half").str.to_lowercase()
     possible = (hour < pl.when(half.is_null()).then(24).otherwise(13)) & (minute < 60)
+    possible |= half.is_null() & (hour == 24) & (minute + second == 0)
     possible &= (second <= 60) & ((pl.col("zone").fill_null("") == "") | offset.is_not_null())
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     fraction = _microseconds(parts["fraction"])
@@ -197,7 +228,7 @@ def _read_spelled(text: pl.Series, usual: str | None) -> Clock:
     note = None
     if date_format != _YEAR_FIRST and "%m" in date_format:
         note = f"Read the dates as {_in_words(date_format)}."
-    return Clock(local.to_series(), offset, date_format, note)
+    return Clock(local.to_series(), offset, date_format, note, parts["hour"].is_null())
 
 
 def _read_dates(dates: pl.Series, text: pl.Series, usual: str | None) -> tuple[str, pl.Series]:

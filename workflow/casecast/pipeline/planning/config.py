@@ -93,7 +93,7 @@ def _conflicts(settings: dict[str, Any]) -> list[str]:
                 f"`logs.{place}.name`: {log['name']!r} cannot name a folder of results; "
                 "choose another"
             )
-        if "path" not in log and "url" not in log:
+        if log.get("path") == [] or ("path" not in log and "url" not in log):
             faults.append(f"`logs.{place}`: give a `path`, or a `url` and its `md5`")
         if "url" in log and "md5" not in log:
             faults.append(f"`logs.{place}.md5`: a download needs its checksum")

@@ -2,9 +2,11 @@ from pathlib import Path
 from typing import Any
 
 from casecast.features.selection import Attributes, select_attributes
-from casecast.pipeline.steps.folds import read_fold
 from casecast.pipeline.steps.tables import read_parquet, write_parquet
-from casecast.settings import Selection, parse
+from casecast.settings import Completion, Selection, parse
+from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.splits import Fold
+from casecast.snapshots.status import earlier
 
 
 def run(
@@ -13,9 +15,12 @@ def run(
     of_export: Path,
     attributes: Path,
     selection: dict[str, Any],
+    completion: dict[str, Any],
     attribute_threshold: float,
 ) -> None:
-    past = read_fold(events, prefixes).part("train", "validation").events
+    whole = read_parquet(events)
+    fold = Fold.of(whole, read_parquet(prefixes)).part("train", "validation")
+    past = Snapshot.of(fold.events, earlier(parse(Completion, completion), whole))
     export = Attributes.of(read_parquet(of_export))
     verdicts = select_attributes(past, parse(Selection, selection), attribute_threshold, export)
     write_parquet(verdicts, attributes)

@@ -4,7 +4,7 @@ from typing import Any
 import polars as pl
 
 from casecast.pipeline.steps.tables import read_parquet, write_parquet
-from casecast.settings import Splitting, parse
+from casecast.settings import Completion, Splitting, parse
 from casecast.snapshots.splits import split_cases
 
 
@@ -14,10 +14,9 @@ def run(
     fold: int,
     splitting: dict[str, Any],
     running: Path | None = None,
-    end_activities: list[str] | None = None,
+    completion: dict[str, Any] | None = None,
 ) -> None:
     cases = read_parquet(running).to_series() if running else pl.Series(dtype=pl.String)
-    table = split_cases(
-        read_parquet(events), cases, parse(Splitting, splitting), fold, end_activities
-    )
+    ending = parse(Completion, completion or {})
+    table = split_cases(read_parquet(events), cases, parse(Splitting, splitting), fold, ending)
     write_parquet(table, prefixes)

@@ -6,6 +6,6 @@ from casecast.settings import Reader, Reading, parse
 
 
 def run(
-    events: Path, path: Path, reading: dict[str, Any], reader: Reader, **_triggers: Any
+    events: Path, paths: list[str], reading: dict[str, Any], reader: Reader, **_triggers: Any
 ) -> None:
-    read_log(path, parse(Reading, reading), reader=reader).save(events)
+    read_log(paths, parse(Reading, reading), reader=reader).save(events)

@@ -4,7 +4,8 @@ from typing import Any
 from casecast.features.selection import select_attributes
 from casecast.logs.formats.export import write_csv
 from casecast.pipeline.steps.tables import read_parquet, write_parquet
-from casecast.settings import Selection, parse
+from casecast.settings import Completion, Selection, parse
+from casecast.snapshots.snapshot import Snapshot
 
 
 def run(
@@ -12,9 +13,10 @@ def run(
     attributes: Path,
     table: Path,
     selection: dict[str, Any],
+    completion: dict[str, Any],
     attribute_threshold: float,
 ) -> None:
-    options = parse(Selection, selection)
-    verdicts = select_attributes(read_parquet(events), options, attribute_threshold)
+    snapshot = Snapshot.of(read_parquet(events), parse(Completion, completion))
+    verdicts = select_attributes(snapshot, parse(Selection, selection), attribute_threshold)
     write_parquet(verdicts, attributes)
     write_csv(verdicts, table)

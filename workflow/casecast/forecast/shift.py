@@ -1,0 +1,149 @@
+"""Noticing that a column has changed since the fit: it arrives blank, recoded or in another unit.
+
+A case may show such a symptom by chance, so training records how often its cases did. An export is
+refused only if nearly all of its cases show one, and they are too many for that to be chance.
+"""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, ConfigDict
+
+from casecast.errors import CasecastError
+from casecast.logs.schema import ACTIVITY, CASE
+from casecast.messages import counted, quoted
+from casecast.snapshots.prefixes import last_rows
+from casecast.snapshots.snapshot import Snapshot
+from casecast.vocabulary import Vocabulary
+
+Symptom = Literal["blank", "new", "larger", "smaller"]
+
+OTHER_UNIT = 10
+"""A number is taken to be in another unit if it is this many times its activity's median."""
+_NEARLY_ALL = 0.8
+_CHANCE = 1e-6
+_LEAST_RATE = 0.02
+"""Whatever training saw, a case has this chance of a symptom. So it takes four to be refused."""
+_FEWEST_CASES = np.log(_CHANCE) / np.log(_LEAST_RATE)
+
+
+class Usual(BaseModel):
+    rate: float
+    """The share of training's cases with the symptom, or of its running cases if that is higher."""
+    run: int
+    """The most in a row. Cases come in batches, which a rate alone would take for a change."""
+
+
+class Profile(BaseModel):
+    """How a column looked in training."""
+
+    model_config = ConfigDict(frozen=True)
+
+    filled_at: list[str]
+    """The activities that tend to have a value."""
+    medians: dict[str, float]
+    """Of a number's size, by activity and without zeros."""
+    usual: dict[Symptom, Usual] = {}
+
+
+def fit_profile(snapshot: Snapshot, name: str) -> Profile:
+    events, column = snapshot.events, snapshot.events[name]
+    size = column.abs().replace(0, None) if column.dtype.is_numeric() else pl.lit(None, pl.Float64)
+    by_activity = (
+        events.select(ACTIVITY, filled=column.is_not_null(), size=size)
+        .group_by(ACTIVITY)
+        .agg(pl.mean("filled"), pl.median("size"))
+        .sort(ACTIVITY)
+    )
+    profile = Profile(
+        filled_at=by_activity.filter(pl.col("filled") >= pl.max("filled") / 2)[ACTIVITY].to_list(),
+        medians=dict(by_activity.drop_nulls()[ACTIVITY, "size"].rows()),
+    )
+    # How often new values come shows in the later half of the cases, knowing only the earlier.
+    lasts, running = last_rows(events), _is_running(snapshot)
+    half = len(lasts) // 2
+    known = Vocabulary.of(column[: lasts[half - 1] + 1]) if column.dtype == pl.String else None
+    usual = {}
+    for symptom, shown in _symptoms(events, name, profile, known).items():
+        if symptom == "new":
+            shown[:half] = np.nan
+        judged = shown[~np.isnan(shown)]
+        run = np.diff(np.flatnonzero(np.concatenate([[0], judged, [0]]) == 0)).max() - 1
+        rate = max(
+            _count(cases)[0] / (_count(cases)[1] or np.inf) for cases in (shown, shown[running])
+        )
+        usual[symptom] = Usual(rate=rate if len(judged) else 1, run=run)
+    return profile.model_copy(update={"usual": usual})
+
+
+def refuse_shift(
+    snapshot: Snapshot, profiles: dict[str, Profile], known: dict[str, Vocabulary]
+) -> None:
+    """The running cases are judged apart too, since old rows may be as they always were."""
+    events, running = snapshot.events, _is_running(snapshot)
+    if len(running) < _FEWEST_CASES:
+        return
+    for name, profile in profiles.items():
+        for symptom, shown in _symptoms(events, name, profile, known.get(name)).items():
+            for kind, cases in (("case", shown), ("running case", shown[running])):
+                count, of = _count(cases)
+                if _beyond_chance(count, of, profile.usual[symptom]):
+                    cause = _describe(symptom, events[name], known.get(name))
+                    fix = "" if name == ACTIVITY else ", or one without it (`exclude`, --exclude)"
+                    raise CasecastError(
+                        f"The column {quoted([name])} has changed since the model was fitted. In "
+                        f"{count:,} of {counted(of, kind)} {cause}. Export it as before, or fit a "
+                        f"new model{fix}."
+                    )
+
+
+def _symptoms(
+    events: pl.DataFrame, name: str, profile: Profile, known: Vocabulary | None
+) -> dict[Symptom, np.ndarray]:
+    """For each case, 1 if most of its events show the symptom, 0 if not, and NaN if none could."""
+    column, lasts = events[name], last_rows(events)
+    filled = column.is_not_null().to_numpy()
+
+    def share(shows: np.ndarray, could: np.ndarray) -> np.ndarray:
+        showing, of = (np.diff(np.cumsum(x)[lasts], prepend=0) for x in (shows & could, could))
+        return np.where(of > 0, showing / np.maximum(of, 1), np.nan)
+
+    expected = events[ACTIVITY].is_in(profile.filled_at).to_numpy()
+    found: dict[Symptom, np.ndarray] = {"blank": np.floor(share(~filled, expected))}
+    if known is not None:
+        found["new"] = np.floor(share(known.lacks(column), filled))
+    if profile.medians:
+        medians = events[ACTIVITY].replace_strict(profile.medians, default=None)
+        ratio = (column.abs() / medians).to_numpy()
+        found["larger"] = np.round(share(ratio >= OTHER_UNIT, ratio > 0))
+        found["smaller"] = np.round(share(ratio <= 1 / OTHER_UNIT, ratio > 0))
+    return found
+
+
+def _is_running(snapshot: Snapshot) -> np.ndarray:
+    cases = snapshot.events[CASE][last_rows(snapshot.events)]
+    return cases.is_in(snapshot.running.implode()).to_numpy()
+
+
+def _count(shown: np.ndarray) -> tuple[int, int]:
+    """How many cases show a symptom, of how many that could."""
+    return int(np.nansum(shown)), int((~np.isnan(shown)).sum())
+
+
+def _beyond_chance(count: int, of: int, usual: Usual) -> bool:
+    """By Chernoff's bound on the binomial tail."""
+    rate = max(usual.rate, _LEAST_RATE)
+    if count <= usual.run or count < _NEARLY_ALL * of or count <= rate * of:
+        return False
+    sides = ((count, rate * of), (of - count, (1 - rate) * of))
+    return sum(seen * np.log(seen / due) for seen, due in sides if seen) > -np.log(_CHANCE)
+
+
+def _describe(symptom: Symptom, column: pl.Series, known: Vocabulary | None) -> str:
+    if symptom == "blank":
+        return "it is blank, or is no longer of its type, where training had values"
+    if known is None:
+        return f"it is at least {OTHER_UNIT} times {symptom} than in training, as in another unit"
+    new = column.filter(known.lacks(column)).unique(maintain_order=True)
+    return f"it has only new values, {quoted(new, 5)}, where training had {quoted(known.values, 5)}"

@@ -1,0 +1,101 @@
+"""Inferring which cases have ended, where no setting says so.
+
+After given last activities a case either goes on, after a wait, or never does: a cure model. A
+case's last event is a wait that the export cut short, so the Kaplan-Meier curve of the waits levels
+off at the share of cases that end there. A case is running for as long as going on is the likelier
+of the two.
+"""
+
+import numpy as np
+import polars as pl
+from jaxtyping import Float
+from pydantic import BaseModel, ConfigDict
+
+from casecast.logs.schema import ACTIVITY, CASE, TIME
+from casecast.snapshots.prefixes import last_rows, prefix_lengths
+
+_LONGEST_ENDING = 3
+_ENOUGH_EVENTS = (3, 30)
+"""The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
+TAIL_DAMPING = 0.05
+"""Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
+
+
+class Ending(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    activities: tuple[str, ...]
+    """The last activities of a case."""
+    idle_limit: float | None
+    """The case is running until it has been idle for this many seconds; None is for ever."""
+
+
+def fit_endings(events: pl.DataFrame, running: pl.Series | None) -> list[Ending]:
+    """Where the `running` cases are known, the others' last waits are endless."""
+    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
+    until = pl.when(is_last).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
+    # Without times, every wait that ended was short and every other is endless.
+    untimed = pl.when(is_last).then(np.inf).otherwise(0.0)
+    seconds = ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).fill_null(untimed)
+    if running is not None:
+        ended = is_last & ~pl.col(CASE).is_in(running.implode())
+        seconds = pl.when(ended).then(np.inf).otherwise(seconds)
+    waits = events.select(*_recent_activities(), is_last=is_last, wait=seconds)
+    waits = waits.sort("wait", "is_last")
+
+    enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
+    idle_limits: dict[tuple[str, ...], float | None] = {}
+    for length in range(1, _LONGEST_ENDING + 1):
+        keys = [f"back{back}" for back in reversed(range(length))]
+        groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
+        groups = groups.filter(pl.col("wait").list.len() >= (enough if length > 1 else 1))
+        for last, wait, cut in zip(
+            groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
+        ):
+            idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy())
+            if length == 1 or idle_limit != _idle_limit_after(last, idle_limits):
+                idle_limits[last] = idle_limit
+    return [Ending(activities=last, idle_limit=limit) for last, limit in idle_limits.items()]
+
+
+def idle_limits_of(events: pl.DataFrame, endings: list[Ending]) -> Float[np.ndarray, " cases"]:
+    """For how many seconds after its last event each case is more likely running than not."""
+    idle_limits = {ending.activities: ending.idle_limit for ending in endings}
+    lasts, lengths = last_rows(events), prefix_lengths(events)
+    before = [
+        events[ACTIVITY][np.maximum(lasts - back, 0)].set(pl.Series(lengths[lasts] <= back), None)
+        for back in reversed(range(_LONGEST_ENDING))
+    ]
+    recent = pl.DataFrame({str(place): column for place, column in enumerate(before)})
+    _, firsts, kinds = np.unique(recent.hash_rows(), return_index=True, return_inverse=True)
+    limits = (_idle_limit_after(last, idle_limits) for last in recent[firsts].rows())
+    return np.array([np.inf if limit is None else limit for limit in limits], float)[kinds]
+
+
+def _recent_activities() -> list[pl.Expr]:
+    """An event's activity and those before it in its case, oldest first."""
+    return [
+        pl.when(pl.col(CASE) == pl.col(CASE).shift(back))
+        .then(pl.col(ACTIVITY).shift(back))
+        .alias(f"back{back}")
+        for back in reversed(range(_LONGEST_ENDING))
+    ]
+
+
+def _idle_limit_after(
+    last: tuple[str, ...], idle_limits: dict[tuple[str, ...], float | None]
+) -> float | None:
+    """That of the longest known ending. No case has been seen to end with a new activity."""
+    endings = (last[start:] for start in range(len(last)))
+    return next((idle_limits[ending] for ending in endings if ending in idle_limits), None)
+
+
+def _idle_limit(waits: np.ndarray, censored: np.ndarray) -> float | None:
+    """The idle time at which ending becomes likelier than going on, from waits in rising order."""
+    at_risk = np.arange(len(waits), 0, -1) + TAIL_DAMPING * censored.sum()
+    waiting = np.cumprod(1 - ~censored / at_risk)
+    ends = waiting[-1]
+    if ends >= 0.5:
+        return 0.0
+    idle_limit = float(waits[np.argmax(waiting <= 2 * ends)])
+    return idle_limit if (waits[censored] >= idle_limit).any() else None
