@@ -60,7 +60,7 @@ def without_end(events: pl.DataFrame) -> pl.Series:
     """Which rows are dated at their start, for lack of an end."""
     if IN_PROGRESS not in events:
         return pl.repeat(False, events.height, eager=True)
-    return events[IN_PROGRESS].eq_missing("true")
+    return events[IN_PROGRESS].cast(pl.String).eq_missing("true")
 
 
 def has_occurred(events: pl.DataFrame, running: pl.Series) -> pl.Series:
