@@ -177,8 +177,7 @@ def _kind(name: str, distinct: pl.Series, all_numbers: bool, times: EventTimes) 
 def _convert(values: pl.Series, kind: Kind, decimal: Decimal, times: EventTimes) -> pl.Series:
     match kind:
         case "text":
-            text = as_text(values)
-            return respelled(text, text.filter(text.str.contains(r"^-?[0-9]+$")))
+            return respelled(as_text(values))
         case "flag":
             return without_blanks(as_text(values)).str.to_lowercase()
         case "number" if values.dtype.is_numeric():

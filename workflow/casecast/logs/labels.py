@@ -6,7 +6,7 @@ from casecast.errors import CasecastError
 from casecast.logs.columns import setting
 from casecast.logs.schema import END, OFFSET
 from casecast.logs.table import Table
-from casecast.logs.values import as_text
+from casecast.logs.values import as_text, respelled
 from casecast.messages import quoted
 
 _END_AS_ACTIVITY = f"{END} (activity)"
@@ -40,7 +40,7 @@ def _case_ids(table: Table, name: str) -> pl.Series:
         if (faulty := ids.str.contains(pattern)).any():
             place = table.place(faulty)
             raise CasecastError(f"The case id {quoted(ids.filter(faulty)[:1])} at {place} {fault}.")
-    return ids
+    return ids if table.exports is None else respelled(ids)
 
 
 def read_activities(table: Table, names: list[str]) -> tuple[pl.Series, list[str]]:

@@ -47,13 +47,18 @@ def as_text(column: pl.Series) -> pl.Series:
     return text.set(text == "", None)
 
 
-def respelled(text: pl.Series, known: pl.Series) -> pl.Series:
-    """Spell whole numbers as `known` does. A column with blanks turns 11169 into 11169.0."""
+def respelled(text: pl.Series, known: pl.Series | None = None) -> pl.Series:
+    """Spell whole numbers as `known` does, or as the text itself does without a point.
+
+    pandas turns 11169 into 11169.0 in a column that has blanks.
+    """
 
     def bare(values: pl.Series) -> pl.Series:
         return values.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1")
 
     distinct = text.drop_nulls().unique()
+    if known is None:
+        known = distinct.filter(distinct.str.contains(r"^-?[0-9]+$"))
     other = distinct.filter(~distinct.is_in(known.implode()))
     known = known.filter(bare(known).is_first_distinct())
     usual = bare(other).replace_strict(bare(known), known, default=None, return_dtype=pl.String)

@@ -205,7 +205,8 @@ def _read_excel_days(days: pl.Series) -> Clock:
     days = days.set(~days.is_between(0, 3e6), None)
     milliseconds = ((days - _EXCEL_DAYS_TO_1970) * 86_400_000).round().cast(pl.Int64)
     local = (milliseconds * 1000).cast(pl.Datetime("us"))
-    return Clock(local, _no_offset(days), note="Read the times as Excel's day numbers.")
+    note = "Read the times as Excel's day numbers."
+    return Clock(local, _no_offset(days), note=note, hourless=(days % 1 == 0).fill_null(True))
 
 
 def _read_spelled(text: pl.Series, usual: str | None) -> Clock:
