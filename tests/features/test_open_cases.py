@@ -52,6 +52,8 @@ LEAKS = {
     "breached, once known": ((LEFT_AT - pl.col(TIME)).dt.total_hours() > 48 * LUCK).cast(str),
     "reason for leaving one step": pl.when(pl.col(ACTIVITY) == "Check", LEFT).then(TEAM),
     "variant": pl.col(ACTIVITY).str.join(">").over(CASE),
+    "anonymised once rejected": pl.when(CLOSED, verdict="Reject").then(pl.lit("x")).otherwise(TEAM),
+    "whole days in status so far": (LEFT_AT.fill_null(NOW) - pl.col(TIME)).dt.total_days() * 1.0,
 }
 HONEST = {
     "a cause of slowness": pl.when(STEP > 1).then(PRIORITY),

@@ -156,6 +156,7 @@ def priced():
     [
         (pl.lit(None, pl.String).alias("priority"), "'priority' has changed.*blank"),
         (pl.col("amount") * 100, "'amount' has changed.*another unit"),
+        (pl.col("amount") * 0, "'amount' has changed.*zero"),
         (pl.col("amount") / 1000, "'amount' has changed.*smaller"),
         (pl.col("priority").str.to_uppercase(), "'priority' has changed.*'HIGH'"),
     ],
@@ -191,6 +192,23 @@ def test_a_status_column_decides_which_cases_go_on():
     assert model.predict(events.drop("active"), running="all")["running"].all()
     with pytest.raises(casecast.CasecastError, match="`running` names 'active'"):
         model.predict(events.drop("active"))
+
+
+@pytest.mark.parametrize(
+    ("running", "change", "message"),
+    [
+        ("state=Open", pl.col("state").replace("Open", "Busy"), "'state' is now also 'busy'"),
+        ("state=Open", pl.lit(None, pl.String).alias("state"), "'state' is now also ''"),
+        ("closed=", pl.lit(None, pl.String).alias("closed"), "at an ending are running"),
+    ],
+)
+def test_a_status_that_has_changed_is_refused(running, change, message):
+    state = pl.when(IS_OPEN).then(pl.lit("Open")).otherwise(pl.lit("Done"))
+    events = events_of("coin").with_columns(state=state, closed=pl.when(~IS_OPEN).then(pl.lit("x")))
+    model = fit(events, running=running, learner="rule")
+    assert model.predict(events.filter(IS_OPEN))["running"].all()
+    with pytest.raises(casecast.CasecastError, match=message):
+        model.predict(events.with_columns(change))
 
 
 def test_running_none_describes_only_the_log_that_was_fitted():

@@ -127,13 +127,48 @@ def test_several_files_make_one_log_in_which_the_later_has_the_last_word(files):
     ("second", "message"),
     [
         ("case,activity,time|2,A,2024-03-14|2,B,soon|", "line 3 of .*1.csv"),
-        ("case,activity,when|2,A,2024-03-14|", "1.csv has no times in 'time'"),
+        ("case,activity,when|2,A,2024-03-14|", "1.csv has nothing in 'time'"),
+        ("Case ID,activity,time|2,A,2024-03-14|", "0.csv has nothing in 'Case ID'"),
         ("Your session has expired|", "1.csv. It holds no events"),
     ],
 )
 def test_a_fault_in_one_of_several_files_names_that_file(files, second, message):
     with pytest.raises(CasecastError, match=message):
         casecast.read_log(files("case,activity,time|1,A,2024-03-13|", second))
+
+
+def test_tied_events_keep_their_order_in_files_that_overlap_or_are_upside_down(files):
+    paths = files(
+        "case,activity,time|1,Pay,2024-03-14|1,Check,2024-03-13|1,Open,2024-03-13|",
+        "case,activity,time|1.0,Open,2024-03-13|1.0,Close,2024-03-15|",
+    )
+    assert traces(casecast.read_log(paths)) == {"1": "Open, Check, Pay, Close"}
+
+
+def test_files_that_spell_dates_differently_are_refused(files):
+    paths = files("case,activity,time|1,A,03/04/2024|", "case,activity,time|2,A,13.03.2024|")
+    with pytest.raises(CasecastError, match="spell their dates differently"):
+        casecast.read_log(paths)
+
+
+@pytest.mark.parametrize("keys", [("EV10", "EV8"), ('"1,000"', "9"), (2**60 + 1, 2**60), (0.5, -1)])
+def test_a_sorting_column_is_read_as_people_count(read, keys):
+    log = read("case,activity,n\n1,B,{}\n1,A,{}\n".format(*keys), sorting="n")
+    assert traces(log.events) == {"1": "A, B"}
+
+
+def test_a_date_that_a_frame_stores_as_midnight_keeps_its_place_but_a_real_midnight_stays():
+    events = pl.read_csv(EXPORTS / "date-only-among-times.csv").with_columns(
+        pl.col("timestamp").str.replace(r"^(.{10})$", "$1 00:00").str.to_datetime()
+    )
+    assert traces(casecast.read_log(events))["1"].startswith("Order received")
+    assert traces(casecast.read_log(events[[2, 0, 1]]))["1"].startswith("Order confirmed")
+
+
+@pytest.mark.parametrize("names", ["EVENTTIME,END_TIME", "start,end", "Timestamp,End Time"])
+def test_a_start_is_found_beside_an_end_and_a_placeholder_is_none(read, names):
+    rows = "1,A,2024-03-12,2024-03-13\n1,B,1900-01-01,1900-01-01\n1,C,2024-03-15,9999-12-31\n"
+    assert read(f"case,activity,{names}\n{rows}").events[TIME].dt.day().to_list() == [13, 13, 15]
 
 
 def test_ids_that_would_merge_when_joined_are_refused(refusal):
@@ -157,7 +192,7 @@ def zipped(members):
 CSV = "case,activity,agent.team,sum\n007,A,x,1.5\n007,B,,2\n"
 RECORDS = [
     {"case": "007", "activity": "A", "agent": {"team": "x"}, "sum": 1.5, "tags": ["a"]},
-    {"case": "007", "activity": "B", "agent": None, "sum": 2},
+    {"case": "007", "activity": "B", "agent": {"team": None}, "sum": 2},
 ]
 
 
@@ -187,10 +222,13 @@ def test_a_zipped_csv_is_read(read):
     [
         (json.dumps(RECORDS, indent=1)[:-20], "ends early at line"),
         ('[{"case": 1}, 2]', "'2' where an event should be"),
+        (json.dumps({"open": RECORDS, "closed": RECORDS}), "several lists"),
+        ('{"errors": [], "message": "Unauthorized"}', "The columns are 'message'"),
+        (zipped({"2023.txt": CSV, "2024.csv": CSV}), "'2023.txt', '2024.csv'"),
         ('{"a":' * 100_000, "nested too deeply"),
         (zipped({"cases.csv": CSV, "events.csv": CSV}), "'cases.csv', 'events.csv'"),
     ],
-    ids=["cut", "no record", "deep", "two logs"],
+    ids=["cut", "no record", "two lists", "no list", "text", "deep", "two logs"],
 )
 def test_faulty_json_or_zip_is_refused(refusal, content, message):
     assert message in refusal(content)

@@ -38,8 +38,14 @@ def test_the_first_event_after_a_weekend_counts(first_day):
     assert export_time(events) == events[TIME][-1]
 
 
+@pytest.mark.parametrize("mistyped", [365, 36500])
+def test_a_mistyped_year_does_not_move_it_in_a_small_export(mistyped):
+    events = log_of([*range(7), mistyped])
+    assert export_time(events) == events[TIME][-2]
+
+
 def test_a_few_cases_may_wait_for_any_time():
-    events = log_of([*np.linspace(0, 1, 60), 200], cases=[*"abc" * 20, "a"])
+    events = log_of([*np.linspace(0, 1, 60), 200], cases=[*"ab" * 30, "a"])
     assert export_time(events) == events[TIME][-1]
 
 

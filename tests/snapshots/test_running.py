@@ -39,7 +39,19 @@ def test_a_case_is_running_until_it_holds_an_end_activity():
 
 def test_a_step_after_the_end_reopens_a_case_if_such_cases_go_on_to_another_end():
     past = [(day, activities) for day in range(20) for activities in ("ABZ", "ABZS", "ABZRBZ")]
-    assert with_end(log_of([(22, "ABZR"), (22, "ABZS"), (0, "ABZRB"), *past])) == ["0", "2"]
+    assert with_end(log_of([(22, "ABZR"), (22, "ABZS"), (20, "ABZRB"), *past])) == ["0", "2"]
+
+
+def test_a_step_may_trail_an_end_and_also_occur_between_two():
+    past = [(day, activities) for day in range(40) for activities in ("AZC", "AZRCCZ")]
+    assert with_end(log_of([(42, "AZC"), (41, "AZRC"), *past])) == ["1"]
+
+
+def test_an_end_that_was_never_recorded_keeps_its_case_running_only_for_a_while():
+    events = log_of([(day, "ABZ") for day in range(100)])
+    unended = (pl.col(ACTIVITY) == "Z") & pl.col(CASE).str.ends_with("9")
+    events = events.with_columns(pl.when(unended).then(pl.lit("true")).alias(IN_PROGRESS))
+    assert inferred(events) == with_end(events) == ["99"]
 
 
 def test_many_cases_that_were_reopened_just_now_do_not_make_that_step_a_trailing_one():

@@ -58,7 +58,7 @@ def backtest(
 
         from casecast.report.backtest import write_page  # Matplotlib, once there is a result.
 
-        notes = event_log.notes + fitter.strays
+        notes = event_log.notes + fitter.notes_on_strays
         write_page(found, ", ".join(log.name for log in logs), notes, page)
         write_table(scores_by_date(found), scores)
         write_table(found.forecasts, forecasts)

@@ -8,12 +8,12 @@ import polars as pl
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.logs.values import as_text
-from casecast.snapshots.prefixes import prefix_lengths
+from casecast.snapshots.prefixes import IS_LAST, prefix_lengths
 from casecast.snapshots.snapshot import Snapshot
 
 _CORRELATION = 0.99
 _SAMPLE = 1_000
-_SAME_LENGTH = 0.999
+_MANY_LENGTHS, _FEW_MISSES = 5, 0.1
 _FEWEST_TO_CORRELATE = 10
 _MOST_TO_CORRELATE = 200_000
 _TRANSITION = r"(?:>|\u2192| to )([^>\u2192]+)$"
@@ -41,14 +41,14 @@ class Leaks:
     def __init__(self, snapshot: Snapshot) -> None:
         events = snapshot.events
         # What is left of a running case is not in the log, though a column may know it.
-        finished = ~events[CASE].is_in(snapshot.running.implode())
+        self._finished = finished = ~events[CASE].is_in(snapshot.running.implode())
         self._rows = _spread(events.height)
         case, time = pl.col(CASE), pl.col(TIME).to_physical()
         following = pl.when(case == case.shift(-1)).then(pl.col(ACTIVITY).shift(-1))
         steps = events.select(ACTIVITY, TIME, case.rle_id())
         changes = steps.select(pl.when(following != pl.col(ACTIVITY)).then(following))
         self._next = changes.to_series()[self._rows].str.to_lowercase()
-        self._ends = steps.select(case.ne_missing(case.shift(-1))).to_series()
+        self._ends = steps.select(IS_LAST).to_series()
         self._is_last, self._sizes = self._ends[self._rows], prefix_lengths(events)
         self._time = steps[TIME][self._rows]
         self._targets = steps.select(
@@ -75,15 +75,18 @@ class Leaks:
         return None
 
     def tells_length(self, column: pl.Series) -> bool:
-        """Whether the cases that share a value are equally long, as those of a variant are."""
-        cases = pl.DataFrame({"value": column, "size": self._sizes}).filter(self._ends)
-        shared = cases.drop_nulls().filter(pl.col("value").is_duplicated())
-        usual = pl.col("size") == pl.col("size").median().over("value")
-        return (
-            shared.height >= _FEWEST_TO_CORRELATE
-            and shared["size"].n_unique() > 1
-            and shared.select(usual.mean()).item() > _SAME_LENGTH
-        )
+        """Whether finished cases that share a value are equally long, as those of a variant are."""
+        cases = pl.DataFrame({"value": column, "size": self._sizes})
+        shared = cases.filter(self._ends & self._finished).drop_nulls()
+        shared = shared.filter(pl.col("value").is_duplicated())
+        size, usual = pl.col("size"), pl.col("size").median().over("value")
+        misses, otherwise, lengths = shared.select(
+            misses=(size != usual).sum(),
+            otherwise=(size != size.median()).sum(),
+            lengths=usual.n_unique(),
+        ).row(0)
+        # An honest column may choose among a few ways through the process, but not among so many.
+        return lengths >= _MANY_LENGTHS and misses <= _FEW_MISSES * otherwise
 
     def _names_next_activity(self, values: pl.Series) -> bool:
         pairs = pl.DataFrame({"value": values, "next": self._next}).drop_nulls()

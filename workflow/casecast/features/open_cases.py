@@ -63,6 +63,9 @@ class _Comparison:
     over_time: Sets
     """The newest controls in place of the open cases, against controls from the whole log."""
 
+    by_duration: Sets
+    """Controls alone, with the one that lasted longest in place of the open case."""
+
     def shows_leak(self, apart: Callable[[Sets, Evidence], float]) -> bool:
         """Where cases wait for long, most controls are older, and a new price stands out.
 
@@ -70,6 +73,9 @@ class _Comparison:
         """
         if not (apart(self.as_slow_settled, _DECISIVE) and apart(self.as_slow, _FAIR)):
             return False
+        # Drift cannot explain a column that follows each wait, such as the days in a status so far.
+        if apart(self.by_duration, _DECISIVE) > apart(self.over_time, _FAIR):
+            return True
         if not (of_recent := apart(self.as_recent, _STRONG)):
             return False
         # They only confirm what the others have shown, so less evidence will do.
@@ -167,7 +173,9 @@ class _Matcher:
         lengths, lifecycle = prefix_lengths(events), lifecycle_column(events.columns)
         self._case, self._time, self._random = np.cumsum(lengths == 1), time, random
         like = events.select(ACTIVITY, *filter(None, [lifecycle]))
-        like = like.hstack([pl.Series(CASE, (4 * np.log2(lengths)).astype(np.int64))])
+        like = pl.DataFrame(
+            [*like, pl.Series("length class", (4 * np.log2(lengths)).astype(np.int64))]
+        )
         self._strata = like.hash_rows().to_numpy()
 
     def compare(
@@ -201,13 +209,16 @@ class _Matcher:
         as_recent = self._sets(rows, map(nearest, rows), reuse=False)
         later = np.where(time[as_recent] >= time[rows, None], as_recent, -1)
         over_time = self._sets(rows, map(any_time, rows), reuse=True)
+        controls = over_time[:, 1:]
+        longest_first = np.argsort(np.where(controls >= 0, -lasted[controls], np.inf), axis=1)
+        by_duration = np.take_along_axis(controls, longest_first, axis=1)
         for key, members in past.items():
             newest = members[self._finished[members]][::-1][: (strata[rows] == key).sum()]
             over_time[np.flatnonzero(strata[rows] == key)[: len(newest)], 0] = newest
         over_time[over_time[:, 0] == rows, 0] = -1
         is_settled = (settled | self._finished)[as_slow] | (as_slow == rows[:, None])
         of_settled = np.where(is_settled, as_slow, -1)
-        return _Comparison(reason, as_slow, of_settled, as_recent, later, over_time)
+        return _Comparison(reason, as_slow, of_settled, as_recent, later, over_time, by_duration)
 
     def _sets(self, rows: Rows, ranked: Iterator[Rows], reuse: bool) -> Sets:
         """The first candidates of other cases, one a case."""

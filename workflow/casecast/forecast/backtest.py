@@ -19,7 +19,7 @@ from casecast.settings import Fitting
 from casecast.snapshots.as_of import LAST_EVENT, find_as_of
 from casecast.snapshots.prefixes import DAY, last_rows, prefix_lengths
 from casecast.snapshots.splits import TooLittleDataError
-from casecast.snapshots.status import earlier
+from casecast.snapshots.status import earlier_settings
 
 DEFAULT_DATES = (0.5, 0.65, 0.8)
 """As the shares of the log's events that had occurred by then."""
@@ -47,7 +47,7 @@ class Backtester:
         """`fitter` is that of the whole log."""
         self._fitter, self._log, self._progress = fitter, fitter.log, progress
         self._imputer = Imputer(fitter.snapshot)
-        self._settings = earlier(fitter.settings, fitter.log.events)
+        self._settings = earlier_settings(fitter.settings, fitter.log.events)
 
     def at(self, as_of: Sequence[datetime | str] = ()) -> Backtest:
         """Without `as_of`, the dates are chosen."""

@@ -13,7 +13,7 @@ from casecast.features.event_features import misleading
 from casecast.features.selection import CANDIDATE, Attributes, select_attributes
 from casecast.forecast.manifest import Manifest
 from casecast.forecast.model import Model
-from casecast.forecast.shift import fit_profile
+from casecast.forecast.shift import fit_profile, fit_status_profile
 from casecast.learners import find_learner
 from casecast.learners.base import TrainingData
 from casecast.logs.event_log import EventLog
@@ -42,7 +42,7 @@ class Fitter:
         self.settings, self.snapshot = settings, Snapshot.of(log.events, settings)
         require_history(self.snapshot)
         self.log = replace(log, events=self.snapshot.events)
-        self.strays = note_strays(log.events, self.snapshot.as_of)
+        self.notes_on_strays = note_strays(log.events, self.snapshot.as_of)
         self._verdicts = select_attributes(self.snapshot, settings, ATTRIBUTE_THRESHOLD, export)
         self.attributes = Attributes.of(self._verdicts)
 
@@ -69,7 +69,9 @@ class Fitter:
             period=self._period(),
             layout=self.log.layout,
             end_rule=self.snapshot.end_rule,
-            status=running if isinstance(running, dict) else None,
+            status=fit_status_profile(self.snapshot, running)
+            if isinstance(running, dict)
+            else None,
             starts=dict(starts.sort(ACTIVITY).rows()),
             step_durations=fit_step_durations(events, self.log.layout.start),
             profiles={name: fit_profile(self.snapshot, name) for name in used},
@@ -91,7 +93,7 @@ class Fitter:
         return first.astimezone(offset), last.astimezone(offset)
 
     def _notes(self, train: Fold, features: str) -> Iterator[str]:
-        yield from self.strays
+        yield from self.notes_on_strays
         if features == "Full" and len(
             named := self._verdicts.filter(reason=CANDIDATE)["attribute"]
         ):

@@ -4,11 +4,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
-from casecast.forecast.shift import Profile
+from casecast.forecast.shift import Profile, StatusProfile
 from casecast.logs.event_log import Layout
-from casecast.settings import Status
 from casecast.snapshots.in_progress import StepDurations
 from casecast.snapshots.running import EndRule
 from casecast.vocabulary import Vocabulary
@@ -51,7 +50,7 @@ class Manifest(_Record):
     """The first time of the log that it learned from, and that log's as-of time."""
     layout: Layout
     end_rule: EndRule
-    status: Status | None = None
+    status: StatusProfile | None = None
     """The columns that say which cases are running, if the setting `running` named any."""
     starts: dict[str, int] | None = None
     """How many cases started with each activity."""
@@ -62,6 +61,13 @@ class Manifest(_Record):
     notes: list[str] = []
     """What fitting assumed about the log, in sentences for the user."""
     quality: Quality = Quality()
+
+    @field_validator("known_values")
+    @classmethod
+    def _each_once(cls, known: dict[str, list[str]]) -> dict[str, list[str]]:
+        if any(len(set(values)) < len(values) for values in known.values()):
+            raise ValueError("A value is listed twice.")
+        return known
 
     @cached_property
     def known(self) -> dict[str, Vocabulary]:

@@ -22,9 +22,12 @@ def from_format_1(index: Index, files: dict[str, Path], scratch: Path) -> None:
         "outcomes": asked["outcomes"],
     }
     index["layout"]["case"] = [index["layout"]["case"]]
-    # No step reopened a case or kept it running, as if every activity were of these kinds.
-    activities = index["known_values"][ACTIVITY]
-    index["end_rule"] |= {"trailing": activities, "open_ended": activities}
+    index["layout"]["start"] = []
+    # Format 1 took no step to reopen a case, or to be in progress.
+    activities, rule = index["known_values"][ACTIVITY], index["end_rule"]
+    rule["step_limits"] = dict.fromkeys(activities, 0)
+    if rule["end_activities"]:
+        rule["endings"] = [{"activities": [name], "patience": 0} for name in activities]
     for ending in index["end_rule"]["endings"]:
         ending["idle_limit"] = ending.pop("patience")
     index["quality"] = {

@@ -13,7 +13,7 @@ from casecast.errors import CasecastError
 from casecast.forecast import storage
 from casecast.forecast.manifest import FIGURE_COLUMNS, Manifest, Quality
 from casecast.forecast.notes import note_age
-from casecast.forecast.shift import refuse_shift
+from casecast.forecast.shift import refuse_shift, refuse_status_shift
 from casecast.forecast.table import as_text, forecast_table
 from casecast.learners.base import Predictor
 from casecast.logs.event_log import EventLog
@@ -24,7 +24,7 @@ from casecast.settings import Predicting, Reading, Running, parse
 from casecast.snapshots.as_of import NOW, find_as_of
 from casecast.snapshots.export_time import export_time, note_strays
 from casecast.snapshots.snapshot import Snapshot, until
-from casecast.snapshots.status import for_the_past, stated_running
+from casecast.snapshots.status import for_the_past, require_values, stated_running
 
 
 class Result(NamedTuple):
@@ -81,6 +81,10 @@ class Model:
     ) -> Result:
         """`predict`, for a log that has been read."""
         snapshot, zone = self._snapshot(log, as_of, running)
+        if isinstance(running, dict) and log.events.height:
+            require_values(log.events, running)
+        if not running and self.manifest.status and snapshot.stated is not None:
+            refuse_status_shift(snapshot, self.manifest.status)
         refuse_shift(snapshot, self.manifest.profiles, self.manifest.known)
         notes = [
             *(note_strays(log.events, snapshot.as_of) if as_of is None else []),
@@ -105,7 +109,7 @@ class Model:
                 events = events.with_columns(
                     respelled(events[name], pl.Series(vocabulary.values, dtype=pl.String))
                 )
-        running = running or self.manifest.status
+        running = running or (self.manifest.status.running if self.manifest.status else None)
         if isinstance(running, dict) and not kept.all() and when < export_time(log.events):  # type: ignore[operator]
             running = for_the_past(log.events, running)
         return Snapshot(events, when, self.manifest.end_rule, stated_running(events, running)), zone

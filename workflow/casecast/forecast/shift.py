@@ -11,13 +11,17 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from casecast.errors import CasecastError
+from casecast.logs.columns import setting
 from casecast.logs.schema import ACTIVITY, CASE
 from casecast.messages import counted, quoted
+from casecast.settings import Status
 from casecast.snapshots.prefixes import last_rows
+from casecast.snapshots.running import idle_limits
 from casecast.snapshots.snapshot import Snapshot
+from casecast.snapshots.status import status_values
 from casecast.vocabulary import Vocabulary
 
-Symptom = Literal["blank", "new", "larger", "smaller"]
+Symptom = Literal["blank", "new", "larger", "smaller", "zero", "negative"]
 
 OTHER_UNIT = 10
 """A number is taken to be in another unit if it is this many times its activity's median."""
@@ -47,6 +51,15 @@ class Profile(BaseModel):
     usual: dict[Symptom, Usual] = {}
 
 
+class StatusProfile(BaseModel):
+    """The columns of the setting `running`, and how they looked in training."""
+
+    running: Status
+    values: dict[str, list[str]]
+    after_end: Usual
+    """How often a case was running by its status, though its last activities were an ending."""
+
+
 def fit_profile(snapshot: Snapshot, name: str) -> Profile:
     events, column = snapshot.events, snapshot.events[name]
     size = column.abs().replace(0, None) if column.dtype.is_numeric() else pl.lit(None, pl.Float64)
@@ -68,13 +81,45 @@ def fit_profile(snapshot: Snapshot, name: str) -> Profile:
     for symptom, shown in _symptoms(events, name, profile, known).items():
         if symptom == "new":
             shown[:half] = np.nan
-        judged = shown[~np.isnan(shown)]
-        run = np.diff(np.flatnonzero(np.concatenate([[0], judged, [0]]) == 0)).max() - 1
-        rate = max(
-            _count(cases)[0] / (_count(cases)[1] or np.inf) for cases in (shown, shown[running])
-        )
-        usual[symptom] = Usual(rate=rate if len(judged) else 1, run=run)
+        usual[symptom] = _usual(shown, running)
     return profile.model_copy(update={"usual": usual})
+
+
+def _usual(shown: np.ndarray, running: np.ndarray) -> Usual:
+    judged = shown[~np.isnan(shown)]
+    run = np.diff(np.flatnonzero(np.concatenate([[0], judged, [0]]) == 0)).max() - 1
+    rate = max(count / max(of, 1) for count, of in (_count(shown), _count(shown[running])))
+    return Usual(rate=rate if len(judged) else 1, run=run)
+
+
+def fit_status_profile(snapshot: Snapshot, status: Status) -> StatusProfile:
+    values = status_values(snapshot.events, status, slice(None))
+    outlived = _running_after_an_end(snapshot)
+    return StatusProfile(running=status, values=values, after_end=_usual(outlived, outlived < 0))
+
+
+def refuse_status_shift(snapshot: Snapshot, profile: StatusProfile) -> None:
+    """A status that has changed would end every case, or none."""
+    fix = f"Export it as before, or say which cases are running with {setting('running')}."
+    found = status_values(snapshot.events, profile.running, last_rows(snapshot.events))
+    for name, values in found.items():
+        if new := sorted({*values} - {*profile.values[name], *profile.running[name]}):
+            raise CasecastError(
+                f"The status {quoted([name])} is now also {quoted(new, 5)}, and the model cannot "
+                f"know whether such a case is running. It goes by "
+                f"{quoted(profile.running[name])}. {fix}"
+            )
+    count, of = _count(_running_after_an_end(snapshot))
+    if _beyond_chance(count, of, profile.after_end):
+        raise CasecastError(
+            f"The status {quoted(profile.running)} has changed since the model was fitted. It "
+            f"says that {count:,} of {counted(of, 'case')} at an ending are running. {fix}"
+        )
+
+
+def _running_after_an_end(snapshot: Snapshot) -> np.ndarray:
+    ended = idle_limits(snapshot.events, snapshot.end_rule) == 0
+    return np.where(ended, _is_running(snapshot), np.nan)
 
 
 def refuse_shift(
@@ -114,6 +159,8 @@ def _symptoms(
     if known is not None:
         found["new"] = np.floor(share(known.lacks(column), filled))
     if profile.medians:
+        found["zero"] = np.floor(share(column.eq_missing(0).to_numpy(), filled))
+        found["negative"] = np.floor(share(column.to_numpy() < 0, filled))
         medians = events[ACTIVITY].replace_strict(profile.medians, default=None)
         ratio = (column.abs() / medians).to_numpy()
         found["larger"] = np.round(share(ratio >= OTHER_UNIT, ratio > 0))
@@ -143,6 +190,8 @@ def _beyond_chance(count: int, of: int, usual: Usual) -> bool:
 def _describe(symptom: Symptom, column: pl.Series, known: Vocabulary | None) -> str:
     if symptom == "blank":
         return "it is blank, or is no longer of its type, where training had values"
+    if symptom in ("zero", "negative"):
+        return f"it is {symptom}, as it seldom was in training"
     if known is None:
         return f"it is at least {OTHER_UNIT} times {symptom} than in training, as in another unit"
     new = column.filter(known.lacks(column)).unique(maintain_order=True)

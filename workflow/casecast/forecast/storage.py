@@ -115,8 +115,9 @@ def _name(content: bytes, part: str) -> str:
 
 
 def _checksum(index: dict[str, Any]) -> str:
-    """Of the content, so that indenting the file anew does no harm."""
-    return hashlib.sha256(json.dumps(index, sort_keys=True).encode()).hexdigest()
+    """Of the content, so that an editor that indents anew, or writes 1 for 1.0, does no harm."""
+    content = json.loads(json.dumps(index), parse_int=float)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _damaged(folder: Path, cause: str) -> CasecastError:

@@ -19,7 +19,6 @@ _USUAL = {
         "caseid casekey caseidentifier",
         "case casenumber caseno casenr casename traceid trace processinstanceid instanceid",
         "incidentid ticketid ticketnumber orderid ordernumber claimid applicationid requestid",
-        "patient",
     ),
     "activity": (
         "conceptname",
@@ -44,7 +43,7 @@ ROW_FOR_EACH_CASE = (
     "with `milestones` (--milestones)."
 )
 _STANDARD = {"case": CASE, "activity": ACTIVITY, "time": TIME}
-_SORTING = {"sorting", "sortingcolumn", "sortorder", "sortkey", "sortindex"}
+_OF_A_VISIT = re.compile("visit|admission|encounter|episode|stay")
 _LIFECYCLE = {"lifecycletransition", "lifecycle", "transition"}
 
 
@@ -53,7 +52,6 @@ class Roles:
     case: list[str]
     activity: list[str]
     time: list[str]
-    sorting: str | None
 
 
 def find_roles(columns: Sequence[str], reading: Reading, layout: Layout | None) -> Roles:
@@ -70,22 +68,12 @@ def find_roles(columns: Sequence[str], reading: Reading, layout: Layout | None) 
             f"The column {quoted(found['case'])} cannot be both the case and the activity. "
             f"Check {setting('case')} and {setting('activity')}."
         )
-    return Roles(**found, sorting=_sorting_column(columns, reading, layout))
+    return Roles(**found)
 
 
 def lifecycle_column(columns: Sequence[str]) -> str | None:
     """The one that says whether an event starts or completes its step."""
     return next((column for column in columns if plain(column) in _LIFECYCLE), None)
-
-
-def _sorting_column(columns: Sequence[str], reading: Reading, layout: Layout | None) -> str | None:
-    name = reading.sorting or (layout and layout.sorting)
-    # An event table is in order already, and no longer has the column.
-    if name and OFFSET not in columns:
-        if found := matching(name, columns):
-            return found
-        raise no_such_column(name, columns, "sorting")
-    return next((column for column in columns if plain(column) in _SORTING), None)
 
 
 def header_score(cells: Sequence[str], reading: Reading, layout: Layout | None) -> int:
@@ -166,4 +154,7 @@ def _usual(role: str, columns: Sequence[str]) -> list[str]:
             )
         if found:
             return found
+    # A patient is the case, unless the log tells a patient's visits apart.
+    if role == "case" and not any(_OF_A_VISIT.search(plain(column)) for column in columns):
+        return [column for column in columns if plain(column) == "patient"][:1]
     return []

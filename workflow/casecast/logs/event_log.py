@@ -33,8 +33,8 @@ class Layout(BaseModel):
     case: list[str]
     activity: list[str]
     time: list[str]
-    start: str | None = None
-    """The attribute that holds when each step began, where `time` is when it ended."""
+    start: list[str] | None = None
+    """The columns of each step's start, where `time` is its end. None has them looked for."""
     sorting: str | None = None
     milestones: list[str] = []
     time_format: str | None = None

@@ -12,24 +12,32 @@ from casecast.logs.table import Table, check_shape, stacked
 from casecast.settings import Reading
 
 
-def find_milestones(columns: list[str], reading: Reading, layout: Layout | None) -> list[str]:
-    """Those that the user names, else those of the earlier export. An event table has none."""
+def unpivot_milestones(table: Table, reading: Reading, layout: Layout | None) -> Table:
+    """A row for each case and milestone, filled or not, with the column's name as its activity.
+
+    The milestones are those that the user names, else those of the earlier export.
+    """
     names = reading.milestones or (layout.milestones if layout and not reading.activity else [])
-    if not names or OFFSET in columns:
-        return []
+    if not names or OFFSET in table.frame:
+        return table
     if reading.activity or reading.time:
         raise CasecastError(
             f"With {setting('milestones')}, the columns that it names give the activities and the "
             f"times. Leave out {setting('activity' if reading.activity else 'time')}."
         )
-    found = {name: matching(name, columns) for name in names}
-    if absent := [name for name, column in found.items() if column is None]:
-        raise no_such_column(absent[0], columns, "milestones")
-    return list(dict.fromkeys(filter(None, found.values())))
+    frame, milestones = table.frame, []
+    for name in names:
+        if not (column := matching(name, frame.columns)):
+            # JSON leaves out what no open case has reached yet.
+            if not (layout and table.omits_empty):
+                raise no_such_column(name, frame.columns, "milestones")
+            frame = frame.with_columns(pl.lit(None, pl.String).alias(column := name))
+        milestones += [] if column in milestones else [column]
+    return _unpivot(replace(table, frame=frame, milestones=milestones))
 
 
-def row_for_each(table: Table, milestones: list[str]) -> Table:
-    """A row for each case and milestone, filled or not, with the column's name as its activity."""
+def _unpivot(table: Table) -> Table:
+    milestones = table.milestones
     cases, count = table.frame.height, len(milestones)
     check_shape(table.frame.width - count + 2, cases * count)
     rows = pl.int_range(cases * count, eager=True)

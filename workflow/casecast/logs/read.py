@@ -12,12 +12,17 @@ from casecast.logs import sanity_checks
 from casecast.logs.attributes import name_attributes, type_attributes
 from casecast.logs.columns import Roles, find_roles, header_score
 from casecast.logs.event_log import EventLog, Layout
-from casecast.logs.exports import as_one_table, find_overlap, require_times_in_each
+from casecast.logs.exports import (
+    as_one_table,
+    find_overlap,
+    require_alike_files,
+    require_alike_times,
+)
 from casecast.logs.formats.detect import read_file
 from casecast.logs.formats.frames import from_frame
 from casecast.logs.labels import read_activities, read_cases
-from casecast.logs.milestones import find_milestones, row_for_each
-from casecast.logs.ordering import find_order
+from casecast.logs.milestones import unpivot_milestones
+from casecast.logs.ordering import find_order, find_sorting
 from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, OFFSET, STANDARD, TIME
 from casecast.logs.table import NoEventsError, Table
 from casecast.logs.times.event_times import read_event_times
@@ -80,20 +85,21 @@ def _is_empty_export(error: CasecastError, reading: Reading, layout: Layout | No
 
 
 def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLog:
-    if milestones := find_milestones(table.frame.columns, reading, layout):
-        table = row_for_each(table, milestones)
+    table = unpivot_milestones(table, reading, layout)
     roles = find_roles(table.frame.columns, reading, layout)
+    require_alike_files(table, [*roles.case, *roles.activity[:1]])
     cases = read_cases(table, roles.case)
     activities, notes = read_activities(table, roles.activity)
     sanity_checks.refuse_id_as_activity(activities, cases, roles.activity)
     times = read_event_times(table, cases, roles.time, reading, layout)
-    require_times_in_each(table, times)
-    keep, of_overlap = find_overlap(table, cases, activities, times)
+    require_alike_times(table, times)
+    keep, same_event, of_overlap = find_overlap(table, cases, activities, times)
     notes += times.notes + of_overlap
-    if milestones:
+    if table.milestones:
         keep &= times.instants.is_not_null()
-        notes += _check_milestones(cases, keep, milestones)
-    order = find_order(table, cases, times.instants, keep, roles.sorting)
+        notes += _check_milestones(cases, keep, table.milestones)
+    sorting = find_sorting(table, reading, layout)
+    order = find_order(table, cases, times.instants, keep, same_event, sorting)
     # An earlier export, a setting or a standard name leaves nothing to doubt.
     if not layout:
         notes += sanity_checks.note_event_id_as_case(cases, roles.case)
@@ -107,7 +113,7 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
     if times.in_progress is not None:
         marks = times.in_progress.set(~times.in_progress, None).alias(IN_PROGRESS)
         table = replace(table, frame=table.frame.with_columns(marks))
-    names = name_attributes(_other_columns(table, roles, times.columns), layout)
+    names = name_attributes(_other_columns(table, roles, [*times.columns, sorting]), layout)
     typed = type_attributes(table, names, order, times, reading.decimal, layout)
     standard = {
         CASE: order.of(cases),
@@ -119,9 +125,9 @@ def _interpret(table: Table, reading: Reading, layout: Layout | None) -> EventLo
         case=roles.case,
         activity=roles.activity,
         time=times.columns,
-        start=next((n for n, column in names.items() if [column] == times.start_columns), None),
-        sorting=roles.sorting,
-        milestones=milestones,
+        start=times.start_columns or None,
+        sorting=sorting,
+        milestones=table.milestones,
         time_format=times.time_format,
         date_format=times.date_format,
         timezone=times.timezone,
@@ -154,8 +160,8 @@ def _with_absent_attributes(log: EventLog, earlier: Layout) -> EventLog:
     return EventLog(events[types.names()], layout, [*log.notes, note])
 
 
-def _other_columns(table: Table, roles: Roles, time_columns: list[str]) -> list[str]:
-    taken = {*roles.case, *roles.time, *time_columns, roles.sorting}
+def _other_columns(table: Table, roles: Roles, used: list[str | None]) -> list[str]:
+    taken = {*roles.case, *roles.time, *used}
     taken |= set(STANDARD if OFFSET in table.frame else ())
     # The parts of a joined activity stay attributes, as lifecycle:transition does in the paper.
     taken |= {name for name in roles.activity if name in STANDARD or len(roles.activity) == 1}

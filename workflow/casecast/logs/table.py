@@ -38,6 +38,8 @@ class Table:
     """Whether the file comes from a place where 1.234 may be above a thousand."""
     classifiers: list[list[str]] = field(default_factory=list)
     """The attributes that an XES file declares to name its activities."""
+    milestones: list[str] = field(default_factory=list)
+    """The date columns that the rows were made from, if the file has a row for each case."""
     exports: pl.Series | None = None
     """Where the rows come from several exports, the number of each row's, from 0."""
     files: list[tuple[str, Unit]] = field(default_factory=list)

@@ -6,8 +6,8 @@ import polars as pl
 
 Decimal = Literal[".", ","]
 
-_BLANK = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\N|[-+]?inf(inity)?|[-?]|#n/a|#[a-z/0]+[!?])$"
-"""The last are a spreadsheet's errors, such as #DIV/0!."""
+_BLANK = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\N|[-+]?inf(inity)?|[-?]|0{8}|#n/a|#[a-z/0]+[!?])$"
+"""Eight zeros are SAP's empty date. The last are a spreadsheet's errors, such as #DIV/0!."""
 _EXACT_INTEGERS = 2**53
 _SAMPLE = 100
 
@@ -54,7 +54,7 @@ def respelled(text: pl.Series, known: pl.Series | None = None) -> pl.Series:
     """
 
     def bare(values: pl.Series) -> pl.Series:
-        return values.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1")
+        return values.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", "$1")
 
     distinct = text.drop_nulls().unique()
     if known is None:

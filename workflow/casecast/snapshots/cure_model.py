@@ -1,4 +1,4 @@
-"""Inferring which cases have ended, where no setting says so.
+"""Inferring which cases have ended, from what became of others with the same last activities.
 
 After given last activities a case either goes on, after a wait, or never does: a cure model. A
 case's last event is a wait that the export cut short, so the Kaplan-Meier curve of the waits levels
@@ -12,7 +12,7 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.snapshots.prefixes import last_rows, prefix_lengths
+from casecast.snapshots.prefixes import IS_LAST, last_rows, prefix_lengths
 
 _LONGEST_ENDING = 3
 _ENOUGH_EVENTS = (3, 30)
@@ -32,25 +32,48 @@ class Ending(BaseModel):
 
 def fit_endings(events: pl.DataFrame, running: pl.Series | None) -> list[Ending]:
     """Where the `running` cases are known, the others' last waits are endless."""
-    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
-    until = pl.when(is_last).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
+    until = pl.when(IS_LAST).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
     # Without times, every wait that ended was short and every other is endless.
-    untimed = pl.when(is_last).then(np.inf).otherwise(0.0)
+    untimed = pl.when(IS_LAST).then(np.inf).otherwise(0.0)
     seconds = ((until - pl.col(TIME)).dt.total_microseconds() / 10**6).fill_null(untimed)
     if running is not None:
-        ended = is_last & ~pl.col(CASE).is_in(running.implode())
+        ended = IS_LAST & ~pl.col(CASE).is_in(running.implode())
         seconds = pl.when(ended).then(np.inf).otherwise(seconds)
-    waits = events.select(*_recent_activities(), is_last=is_last, wait=seconds)
-    waits = waits.sort("wait", "is_last")
+    return _fit(events.select(*_recent_activities(), censored=IS_LAST, wait=seconds))
 
-    enough = np.clip(int(waits["is_last"].sum()) // 2, *_ENOUGH_EVENTS)
+
+def fit_reopenings(events: pl.DataFrame, ends: pl.Series) -> list[Ending]:
+    """The same for the steps after an end, where going on means reaching another end.
+
+    Those that only trail an end, as a survey does, get an idle limit of 0.
+    """
+    steps = events.select(
+        CASE, *_recent_activities(), end=ends, time=pl.col(TIME).dt.epoch("us") / 1e6
+    )
+    time, censored = pl.col("time"), pl.col("censored")
+    next_end = pl.when("end").then(time.fill_null(0)).backward_fill().over(CASE)
+    steps = steps.with_columns(next_end=next_end, after_end=pl.col("end").cum_max().over(CASE))
+    steps = steps.with_columns(censored=pl.col("next_end").is_null()).remove("end")
+    wait = (pl.col("next_end").fill_null(time.max()) - time).fill_null(~censored * 1.0)
+    usual = pl.col("wait").filter(~censored).median().over("back0").fill_null(0)
+    # A step that was taken only lately, and usually leads to an end, has not had the time to.
+    steps = steps.with_columns(wait=wait).with_columns(usual=usual)
+    had_time = (
+        (~censored | (pl.col("wait") >= pl.col("usual")) | time.is_null()).any().over("back0")
+    )
+    return _fit(steps.filter("after_end").filter(had_time))
+
+
+def _fit(waits: pl.DataFrame) -> list[Ending]:
+    waits = waits.sort("wait", "censored")
+    enough = np.clip(int(waits["censored"].sum()) // 2, *_ENOUGH_EVENTS)
     idle_limits: dict[tuple[str, ...], float | None] = {}
     for length in range(1, _LONGEST_ENDING + 1):
         keys = [f"back{back}" for back in reversed(range(length))]
-        groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "is_last").sort(keys)
+        groups = waits.drop_nulls(keys).group_by(keys).agg("wait", "censored").sort(keys)
         groups = groups.filter(pl.col("wait").list.len() >= (enough if length > 1 else 1))
         for last, wait, cut in zip(
-            groups[keys].rows(), groups["wait"], groups["is_last"], strict=True
+            groups[keys].rows(), groups["wait"], groups["censored"], strict=True
         ):
             idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy())
             if length == 1 or idle_limit != _idle_limit_after(last, idle_limits):

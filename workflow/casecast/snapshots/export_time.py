@@ -5,7 +5,7 @@ Such rows show by how long they take to come: far longer than as many events do 
 in any other usual lull of the log.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,11 @@ _FEW = 50
 """This many of the latest events may be strays, or 0.1% of a large log, but never over a tenth."""
 _LONGEST_SERIES = 20
 """More than this are strays only after one long silence. Otherwise the log has just slowed down."""
-_WITNESSES = 8
+_FEWEST_CASES = 8
 """A silence says nothing unless this many cases moved in as long a time before it."""
+_FAR, _FEWEST_IF_FAR = 180 * DAY * 10**6, 3
+"""Fewer will do for a silence of this long that dwarfs the log, as after a mistyped year."""
+_AHEAD_OF_UTC, _MOSTLY = timedelta(hours=14), 0.75
 _ABRUPT = 4
 """Unless one silence sets strays apart, this many times as many cases moved before them."""
 _UNUSUAL = 2
@@ -35,7 +38,11 @@ def export_time(events: pl.DataFrame) -> datetime | None:
         return None
     unsorted = timed[TIME].dt.epoch("us")
     times = np.sort(unsorted.to_numpy())
-    body = len(times) - min(len(times) // 10, max(_FEW, len(times) // 1000))
+    # An export knows nothing of what is still to come, unless it is a simulation of the future.
+    past = times[times <= (datetime.now(UTC) + _AHEAD_OF_UTC).timestamp() * 10**6]
+    if len(past) >= _MOSTLY * len(times):
+        times = past
+    body = len(times) - min(len(times) // 10 or len(times) > 4, max(_FEW, len(times) // 1000))
     # From the last one back, so that a stray changes nothing about those before it.
     end, rest = times[-1], times
     while count := _count_strays(rest, body):
@@ -45,7 +52,8 @@ def export_time(events: pl.DataFrame) -> datetime | None:
         after = timed[CASE].filter(unsorted.is_between(resumed, end)).n_unique()
         # A log of the cases that began before some day dies away by degrees, and is no less real.
         abrupt = resumed - last >= (end - last) / 2 or before >= _ABRUPT * after
-        if abrupt and before >= _WITNESSES:
+        far = end - last > max(_FAR, _ABRUPT * (last - times[0]))
+        if abrupt and before >= (_FEWEST_IF_FAR if far else _FEWEST_CASES):
             end = last
     return pl.Series([end]).cast(timed[TIME].dtype)[0]
 

@@ -10,44 +10,59 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from casecast.logs.columns import lifecycle_column
-from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.snapshots.prefixes import seconds, without_end
+from casecast.logs.columns import lifecycle_column, matching
+from casecast.logs.schema import ACTIVITY, TIME
+from casecast.snapshots.prefixes import IS_LAST, seconds, without_end
 
 _UNDER_WAY = r"(?i)^(start|suspend|resume)(ed|d)?$"
-_OFTEN = (3, 0.25)
-"""An activity is open-ended if this many of its steps, and this share, are long overdue."""
+_PLANNED = r"(?i)^(schedule|assign|reassign)(ed|d)?$"
+_FEWEST_OVERDUE, _OFTEN = 3, 0.25
 _SHARES = (np.arange(20) + 0.5) / 20
 
 StepDurations = dict[str, list[float]]
 """For each activity, evenly spaced quantiles of the seconds from its start to its end."""
 
 
-def in_progress(events: pl.DataFrame, open_ended: list[str]) -> pl.Series:
-    """Which events leave their step unfinished."""
-    started = without_end(events)
+def in_progress(events: pl.DataFrame) -> pl.Series:
+    """Which events leave their step started and unfinished."""
+    return without_end(events) | _transition_is(events, _UNDER_WAY)
+
+
+def planned(events: pl.DataFrame) -> pl.Series:
+    """Which events come before their step has even started."""
+    return _transition_is(events, _PLANNED)
+
+
+def _transition_is(events: pl.DataFrame, pattern: str) -> pl.Series:
     if lifecycle := lifecycle_column(events.columns):
-        started |= events[lifecycle].cast(pl.String).str.contains(_UNDER_WAY).fill_null(False)
-    return started & ~events[ACTIVITY].is_in(open_ended)
+        return events[lifecycle].cast(pl.String).str.contains(pattern).fill_null(False)
+    return pl.repeat(False, events.height, eager=True)
 
 
-def find_open_ended(events: pl.DataFrame) -> list[str]:
-    """In a history of statuses, each row ends when the next begins, so the last one never does."""
-    started = in_progress(events, [])
+def fit_step_limits(events: pl.DataFrame) -> dict[str, float]:
+    """For the activities whose end is not always recorded, the seconds after which it is overdue.
+
+    In a history of statuses each row ends when the next begins, so the last one never does. The
+    limit of such a status is 0.
+    """
+    started = in_progress(events)
     if not started.any():
-        return []
-    time = pl.col(TIME).to_physical()
-    is_last = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
-    longest = (-time.diff(-1)).filter(~is_last).quantile(0.95)
-    overdue = started & is_last & (time.max() - time > longest).fill_null(True)
+        return {}
+    time = pl.col(TIME).dt.epoch("us") / 1e6
+    long_wait = events.select((-time.diff(-1)).filter(~IS_LAST).quantile(0.99)).item() or 0
+    overdue = started & IS_LAST & (time.max() - time > long_wait).fill_null(True)
     counts = (
         events.select(ACTIVITY, overdue=overdue).group_by(ACTIVITY).agg(pl.sum("overdue"), pl.len())
     )
-    often = pl.col("overdue") >= pl.max_horizontal(_OFTEN[0], _OFTEN[1] * pl.col("len"))
-    return counts.filter(often)[ACTIVITY].sort().to_list()
+    return {
+        activity: 0 if overdue >= _OFTEN * steps else long_wait
+        for activity, overdue, steps in counts.sort(ACTIVITY).rows()
+        if overdue >= _FEWEST_OVERDUE
+    }
 
 
-def fit_step_durations(events: pl.DataFrame, start: str | None) -> StepDurations:
+def fit_step_durations(events: pl.DataFrame, starts: list[str] | None) -> StepDurations:
+    start = matching(starts[0], events.columns) if starts and not starts[1:] else None
     if start is None or not events[start].dtype.is_temporal():
         return {}
     taken = pl.Series("taken", seconds(events[TIME]) - seconds(events[start]), nan_to_null=True)

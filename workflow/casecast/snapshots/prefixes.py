@@ -7,6 +7,8 @@ from jaxtyping import Float, Int
 from casecast.logs.schema import ACTIVITY, CASE, END, IN_PROGRESS
 
 DAY = 86_400
+IS_LAST = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
+"""Whether an event is the last of its case."""
 
 Seconds = Float[np.ndarray, " prefixes"]
 Rows = Int[np.ndarray, " prefixes"]
@@ -65,9 +67,9 @@ def without_end(events: pl.DataFrame) -> pl.Series:
 
 def has_occurred(events: pl.DataFrame, running: pl.Series) -> pl.Series:
     """An event is the end of its step. A running case's last row without an end is none yet."""
-    unended, cases = without_end(events), events[CASE]
+    unended = without_end(events)
     if unended.any():
-        unended &= cases.ne_missing(cases.shift(-1)) & cases.is_in(running.implode())
+        unended &= events.select(IS_LAST & pl.col(CASE).is_in(running.implode())).to_series()
     return ~unended
 
 

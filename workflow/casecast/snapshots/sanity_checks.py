@@ -45,7 +45,11 @@ def require_history(snapshot: Snapshot) -> None:
             "running. Export finished cases too, or check "
             f"{setting('end_activities')} and {setting('running')}."
         )
-    if snapshot.stated is None and not snapshot.end_rule.end_activities and _all_wait(snapshot):
+    if (
+        snapshot.stated is None
+        and not snapshot.end_rule.end_activities
+        and _all_may_be_open(snapshot)
+    ):
         raise TooLittleDataError(
             "There is no ending to learn from: hardly a case has been idle for longer than a step "
             "may take, so all may be open. Export finished cases too. If the log has some, say "
@@ -53,7 +57,7 @@ def require_history(snapshot: Snapshot) -> None:
         )
 
 
-def _all_wait(snapshot: Snapshot) -> bool:
+def _all_may_be_open(snapshot: Snapshot) -> bool:
     """Finished cases stay idle for ever. Those that only seem so have been for an ordinary wait."""
     events, lasts = snapshot.events, last_rows(snapshot.events)
     if snapshot.as_of is None or len(lasts) < _FEWEST_TO_JUDGE:

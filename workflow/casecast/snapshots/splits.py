@@ -12,7 +12,7 @@ from casecast.settings import Completion, Splitting
 from casecast.snapshots.censoring import observed
 from casecast.snapshots.prefixes import list_prefixes, prefix_lengths
 from casecast.snapshots.snapshot import Snapshot, until
-from casecast.snapshots.status import earlier
+from casecast.snapshots.status import earlier_settings
 
 PARTS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.25
@@ -111,7 +111,7 @@ def _hold_out_later_cases(
     past = (events[TIME] < starts[tested].min()).arg_true() if len(tested) else events[TIME][:0]
     if past.is_empty():
         raise CasecastError(f"The log has too few cases that start before fold {fold + 1} does.")
-    snapshot = Snapshot.of(events[past], earlier(completion, events))
+    snapshot = Snapshot.of(events[past], earlier_settings(completion, events))
     past = past.filter(until(events[past], snapshot.as_of))
     learned = split_snapshot(snapshot, splitting.seed, splitting.protocol)
     test = prefixes.filter(pl.col("case").is_in(tested.tolist())).with_columns(part=_TEST)

@@ -5,12 +5,12 @@ from typing import TypeVar
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.logs.columns import matching, no_such_column, setting
+from casecast.logs.columns import matching, no_such_column, setting, usually_named
 from casecast.logs.schema import ACTIVITY, CASE, STANDARD
 from casecast.logs.values import as_text, respelled
 from casecast.messages import quoted
 from casecast.settings import Completion, Running, Status
-from casecast.snapshots.prefixes import last_rows, prefix_lengths
+from casecast.snapshots.prefixes import Rows, last_rows, prefix_lengths
 
 AnyCompletion = TypeVar("AnyCompletion", bound=Completion)
 _CARRIED = pl.col("status").forward_fill().over(CASE)
@@ -41,7 +41,7 @@ def for_the_past(events: pl.DataFrame, running: Running) -> Running:
     return None
 
 
-def earlier(settings: AnyCompletion, events: pl.DataFrame) -> AnyCompletion:
+def earlier_settings(settings: AnyCompletion, events: pl.DataFrame) -> AnyCompletion:
     """The settings for an earlier snapshot of the export that has these events."""
     return settings.model_copy(update={"running": for_the_past(events, settings.running)})
 
@@ -49,7 +49,7 @@ def earlier(settings: AnyCompletion, events: pl.DataFrame) -> AnyCompletion:
 def require_values(events: pl.DataFrame, status: Status) -> None:
     """A mistyped value would end every case."""
     for name, wanted in status.items():
-        values = _values(events, name, wanted).fill_null("").unique().sort()
+        values = _values(events, name, wanted).unique().sort()
         if not values.is_in(wanted).any():
             raise CasecastError(
                 f"The setting {setting('running')} asks for {quoted(wanted)} in {quoted([name])}, "
@@ -57,20 +57,32 @@ def require_values(events: pl.DataFrame, status: Status) -> None:
             )
 
 
+def status_values(events: pl.DataFrame, status: Status, rows: Rows | slice) -> dict[str, list[str]]:
+    """The values on these rows, in each column where a value, and no blank, says "running"."""
+    return {
+        name: _values(events, name, wanted)[rows].unique().sort().to_list()
+        for name, wanted in status.items()
+        if "" not in wanted
+    }
+
+
 def _says_running(events: pl.DataFrame, status: Status) -> pl.Series:
     says = pl.repeat(True, events.height, eager=True)
     for name, wanted in status.items():
-        values = _values(events, name, wanted)
-        if "" not in wanted:
-            # A status may be written only when it changes.
-            values = events.select(CASE, status=values).select(_CARRIED).to_series()
-        says &= values.fill_null("").is_in(wanted)
+        says &= _values(events, name, wanted).is_in(wanted)
     return says
 
 
 def _values(events: pl.DataFrame, name: str, wanted: list[str]) -> pl.Series:
     names = [ACTIVITY, *(other for other in events.columns if other not in STANDARD)]
     column = matching(name, names) or matching(f"case:{name}", names)
+    if column is None and usually_named("activity", [name]):
+        column = ACTIVITY
     if column is None:
         raise no_such_column(name, names, "running")
-    return respelled(as_text(events[column]).str.to_lowercase(), pl.Series(wanted, dtype=pl.String))
+    values = as_text(events[column]).str.to_lowercase()
+    values = respelled(values, pl.Series(wanted, dtype=pl.String))
+    if "" not in wanted:
+        # A status may be written only when it changes.
+        values = events.select(CASE, status=values).select(_CARRIED).to_series()
+    return values.fill_null("")

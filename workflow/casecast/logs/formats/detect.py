@@ -17,7 +17,7 @@ from casecast.settings import Reader, Reading
 
 _WEB_PAGE = re.compile(rb"(<\?xml[^>]*>\s*)?<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 _XML = re.compile(rb"<(\?xml|!|(\w+:)?log\b|\w+[^>]*>\s*<)")
-_JSON = re.compile(rb'\[\s*(\{|\]\s*$)|\{\s*["}]')
+_JSON = re.compile(rb'\[\s*([{\[]|\]\s*$)|\{\s*["}]')
 _NOT_LOGS = {
     b"SQLite format 3": "This is an SQLite database. Export its table of events as CSV. If it is "
     "an object-centric event log (OCEL 2.0), flatten it to one type of object first, as "

@@ -10,16 +10,20 @@ import polars as pl
 
 from casecast.errors import CasecastError
 from casecast.logs import limits
-from casecast.logs.columns import setting
+from casecast.logs.columns import header_score, setting
 from casecast.logs.formats.batches import TextBatches
 from casecast.logs.formats.traces import OBJECT_CENTRIC, Record, to_frame
 from casecast.logs.formats.unpack import check_size
 from casecast.logs.table import NoEventsError, Table
 from casecast.messages import quoted
+from casecast.settings import Reading
 
 _BATCH_EVENTS = 5_000
+_EXAMPLE = 'Save a record for each event, such as {"case": "1", "activity": "Open"}.'
 _SPACE = re.compile(r"[\s\ufeff]*")
-_OF_OCEL = {"ocel:events", "objectTypes"}
+_WRAPPERS = {"result", "results", "value", "data", "items", "events", "records", "rows"}
+_USUAL = Reading()
+_OCEL_KEYS = {"ocel:events", "objectTypes"}
 # Numbers stay as they are written, and are typed like those of any other format.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
@@ -47,9 +51,11 @@ def read_json_records(stream: BinaryIO, encoding: str | None) -> Table:
         raise CasecastError("The JSON is nested too deeply to be an event log.") from None
     if not batches.height:
         raise NoEventsError("the JSON has no records")
+    if not (frame := batches.joined()).width:
+        raise CasecastError(f"The JSON holds only the lists {quoted(sorted(lists))}. {_EXAMPLE}")
     notes = [f"Skipped the lists {quoted(sorted(lists))}."] if lists else []
     places = pl.int_range(1, batches.height + 1, eager=True)
-    return Table(batches.joined(), places, "event", notes, omits_empty=True)
+    return Table(frame, places, "event", notes, omits_empty=True)
 
 
 def _events(text: str) -> Iterator[dict[str, Any]]:
@@ -63,8 +69,7 @@ def _events(text: str) -> Iterator[dict[str, Any]]:
         for event in value if isinstance(value, list) else [value]:
             if not isinstance(event, dict):
                 raise CasecastError(
-                    f"The JSON holds {quoted([event])} where an event should be, such as "
-                    '{"case": "1", "activity": "Open", "time": "2024-03-13T09:00:00Z"}.'
+                    f"The JSON holds {quoted([event])} where an event should be. {_EXAMPLE}"
                 )
             yield event
 
@@ -75,11 +80,30 @@ def _skip_space(text: str, position: int) -> int:
 
 def _unwrapped(document: dict[str, Any]) -> Any:
     """Web services answer with {"result": [...]}."""
-    if _OF_OCEL & document.keys():
+    if _OCEL_KEYS & document.keys():
         raise CasecastError(OBJECT_CENTRIC)
-    lists = [value for value in document.values() if isinstance(value, list)]
-    of_records = [each for each in lists if all(isinstance(item, dict) for item in each)]
-    return max(of_records, key=len) if of_records else document
+    lists = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
+    }
+    usual = [
+        key
+        for key in document
+        if key.lower() in _WRAPPERS and isinstance(document[key], list | dict)
+    ]
+    if len(usual) == 1 and not document.get("errors"):
+        inner = document[usual[0]]
+        # An order's "items" may be an empty list too, but that record has other values of its own.
+        if isinstance(inner, dict) and (found := _unwrapped(inner)) is not inner:
+            return found
+        if usual[0] in lists or (inner == [] and not header_score([*document], _USUAL, None)):
+            return inner
+    if len(lists) > 1:
+        raise CasecastError(
+            f"The JSON has several lists of records, {quoted(lists)}. Save the events as one list."
+        )
+    return next(iter(lists.values()), document)
 
 
 def _flat(event: dict[str, Any], lists: set[str], prefix: str = "") -> Record:
@@ -90,6 +114,6 @@ def _flat(event: dict[str, Any], lists: set[str], prefix: str = "") -> Record:
             record |= _flat(value, lists, f"{prefix}{key}.")
         elif isinstance(value, list):
             lists.add(prefix + key)
-        elif value is not None:
-            record[prefix + key] = value if isinstance(value, str) else str(value).lower()
+        else:
+            record[prefix + key] = str(value).lower() if isinstance(value, bool) else value
     return record

@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,9 +20,12 @@ DAMAGED_ARCHIVE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
     *(EOFError, OSError, RuntimeError, ValueError),
 )
+_EMPTY_ZIP = b"PK\x05\x06"
 _GZIP = b"\x1f\x8b"
 _OF_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
-_LOG_SUFFIXES = {".csv", ".tsv", ".xes", ".gz", ".json", ".jsonl", ".parquet", ".xlsx"}
+_BESIDE_THE_LOG = re.compile(r"(?i)\.|readme|licen[cs]e")
+"""macOS adds a hidden file for each real one."""
+_LOG_SUFFIXES = {".csv", ".tsv", ".txt", ".xes", ".gz", ".json", ".jsonl", ".parquet", ".xlsx"}
 
 
 @contextmanager
@@ -29,7 +33,11 @@ def unpacked(path: Path) -> Iterator[io.BufferedReader]:
     """Open a file by its content: browsers unpack downloads and leave their names as they were."""
     with path.open("rb") as file:
         stream = file
-        if file.peek(4).startswith(ZIP) and file.seekable() and (member := _zipped_log(file)):
+        if (
+            file.peek(4).startswith((ZIP, _EMPTY_ZIP))
+            and file.seekable()
+            and (member := _zipped_log(file))
+        ):
             stream = io.BufferedReader(_Unpacking(member, file), 2**16)
         if stream.peek(2).startswith(_GZIP):
             stream = io.BufferedReader(_Unpacking(gzip.GzipFile(fileobj=stream), file), 2**16)
@@ -57,8 +65,7 @@ def _zipped_log(file: io.BufferedReader) -> IO[bytes] | None:
             file.seek(0)
             return None
         paths = {n: PurePosixPath(n) for n in archive.namelist() if not n.endswith("/")}
-        # macOS adds a hidden file for each real one.
-        files = [name for name, path in paths.items() if not path.name.startswith(".")]
+        files = [name for name, path in paths.items() if not _BESIDE_THE_LOG.match(path.name)]
         logs = [name for name in files if paths[name].suffix.lower() in _LOG_SUFFIXES] or files
         if len(logs) == 1:
             return archive.open(logs[0])

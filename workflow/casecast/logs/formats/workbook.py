@@ -37,9 +37,7 @@ def read_workbook(content: bytes, reading: Reading, layout: Layout | None) -> Ta
 
     header = [cell or "" for cell in cells.row(index)]
     places = pl.int_range(index + 2, cells.height + 1, eager=True)
-    # Excel stores a date alone as that day's midnight.
-    body = cells[index + 1 :].select(pl.all().str.replace(r"^([0-9-]{10}) 00:00:00$", "$1"))
-    table = to_table(header, body, places, "row")
+    table = to_table(header, cells[index + 1 :], places, "row")
     others = [other for other in sheets if other != name]
     notes = [f"Read the sheet {quoted([name])}, and not {quoted(others)}."] if others else []
     return replace(table, notes=notes + table.notes)
@@ -62,8 +60,8 @@ def _load_sheets(content: bytes) -> dict[str, pl.DataFrame]:
         raise
     except (*DAMAGED_ARCHIVE, fastexcel.FastExcelError):
         raise CasecastError(
-            "It is a zip archive or an Excel workbook, but it is damaged or ends early. "
-            "Download it again, or save the workbook again as xlsx."
+            "It is a zip archive, but not a whole Excel workbook. "
+            "Unpack the log from it, or save the workbook again as xlsx."
         ) from None
 
 

@@ -20,7 +20,7 @@ CHUNK_BYTES = 2**20
 BATCH_EVENTS = 5_000
 _LOG, _TRACE, _EVENT, _EVENT_ATTRIBUTE = 1, 2, 3, 4
 """The depth of each element."""
-_OF_OCEL = ("events", "objects", "object-types", "event-types")
+_OCEL_TAGS = ("events", "objects", "object-types", "event-types")
 _BOOLEANS = {"1": "true", "0": "false"}
 
 
@@ -88,7 +88,7 @@ class _Reader:
                 # A faulty time is the usual reason to look up an event, so that gives its line.
                 self.lines[-1] = self.expat.CurrentLineNumber
             elif tag != "string":
-                self.event[key] = _plainly(tag, fields["value"])
+                self.event[key] = _respell_typed(tag, fields["value"])
         else:
             self.start_other(tag, fields)
 
@@ -107,7 +107,7 @@ class _Reader:
             self.trace = {} if name == "trace" else None
             self.traces += [] if self.trace is None else [self.trace]
             self.stray_events += name == "event"
-            if name in _OF_OCEL:
+            if name in _OCEL_TAGS:
                 raise CasecastError(OBJECT_CENTRIC)
             if name == "classifier" and fields.get("scope") != "trace":
                 keys = re.findall(r"'([^']+)'|(\S+)", fields.get("keys", ""))
@@ -116,7 +116,7 @@ class _Reader:
             raise self.fault(f"a {quoted([name])} element is out of place")
         elif self.trace is not None and "key" in fields:
             if depth == _EVENT and "value" in fields:
-                self.trace[fields["key"]] = _plainly(tag, fields["value"])
+                self.trace[fields["key"]] = _respell_typed(tag, fields["value"])
             elif name in ("list", "container"):
                 self.collections.add(fields["key"])
 
@@ -156,7 +156,7 @@ class _Reader:
         return Table(frame, places, "line", notes, omits_empty=True, classifiers=self.classifiers)
 
 
-def _plainly(tag: str, value: str) -> str:
+def _respell_typed(tag: str, value: str) -> str:
     """Respell what only its declared type shows to be a flag or a number, such as 1 and 1e5."""
     if tag.endswith("boolean"):
         return _BOOLEANS.get(value.strip(), value)

@@ -9,9 +9,9 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import setting
 from casecast.logs.event_log import Layout
-from casecast.logs.schema import OFFSET, TIME
+from casecast.logs.schema import ACTIVITY
 from casecast.logs.table import Table
-from casecast.logs.times.incomplete import settle_ends, settle_hourless
+from casecast.logs.times.incomplete import place_bare_dates, settle_ends
 from casecast.logs.times.spellings import (
     AmbiguousDatesError,
     Clock,
@@ -21,6 +21,7 @@ from casecast.logs.times.spellings import (
     to_utc,
 )
 from casecast.logs.times.time_columns import dated_column, find_start, joined, with_partner
+from casecast.logs.times.zones import check_bare_times, checked_zone, written_offsets
 from casecast.logs.values import as_text
 from casecast.messages import counted, quoted
 from casecast.settings import Reading
@@ -52,12 +53,12 @@ class EventTimes:
 def read_event_times(
     table: Table, cases: pl.Series, columns: list[str], reading: Reading, layout: Layout | None
 ) -> EventTimes:
-    timezone = _checked(reading.timezone or (layout.timezone if layout else None))
+    timezone = checked_zone(reading.timezone or (layout.timezone if layout else None))
     if not columns and (layout is None or layout.time):
         columns = dated_column(table.frame)
     columns = with_partner(table.frame, columns, guessed=not (reading.time or layout))
     given_format = reading.time_format or (layout.time_format if layout else None)
-    start_columns = find_start(table.frame, columns, cases)
+    start_columns = [] if table.milestones else find_start(table.frame, columns, cases, layout)
     values, starts = (joined(table.frame, each, given_format) for each in (columns, start_columns))
     if not values.count() and not starts.count():
         note = (
@@ -83,20 +84,21 @@ def read_event_times(
         clock = replace(clock, local=clock.local.set(unreal, None))
     began, in_progress = None, None
     if starts.count() and (began := _read_starts(starts, time_format, clock, layout)):
+        began = replace(began, local=began.local.set(_placeholders(began.local), None))
         shares_date = start_columns[0] == columns[0]
         clock, in_progress, changes = settle_ends(table, clock, began, shares_date)
         notes += changes
         if in_progress is not None:
             values = as_text(starts).zip_with(in_progress, as_text(values))
-    clock, changes = settle_hourless(table, cases, clock)
+    clock, changes = place_bare_dates(table, cases, clock)
     notes += changes
 
     instants = to_utc(clock, timezone)
-    notes += _check_zone(table, values, clock, instants, timezone)
+    notes += check_bare_times(table, values, clock, instants, timezone)
     if timezone:
         offsets = offset_of(instants.dt.convert_time_zone(timezone))
     else:
-        offsets = _written_offsets(table.frame, columns, clock)
+        offsets = written_offsets(table.frame, columns, clock)
     if instants.has_nulls():
         offsets = offsets.set(instants.is_null(), None)
     return EventTimes(
@@ -111,18 +113,6 @@ def read_event_times(
         timezone,
         notes,
     )
-
-
-def _checked(timezone: str | None) -> str | None:
-    try:
-        if timezone:
-            pl.Series(dtype=pl.Datetime).dt.replace_time_zone(timezone)
-    except pl.exceptions.PolarsError:
-        raise CasecastError(
-            f"The {setting('timezone')} {quoted([timezone])} is unknown. "
-            "Give a name such as Europe/Amsterdam, America/New_York or UTC."
-        ) from None
-    return timezone
 
 
 def _read(values: pl.Series, reading: Reading, layout: Layout | None) -> tuple[Clock, str | None]:
@@ -148,6 +138,8 @@ def _read_starts(
     try:
         return read_clock(starts, time_format, usual)
     except AmbiguousDatesError:
+        if not ends.local.count():
+            raise
         return None
 
 
@@ -163,10 +155,9 @@ def _placeholders(local: pl.Series) -> pl.Series:
 def _unreadable(
     table: Table, values: pl.Series, unread: pl.Series, time_format: str | None
 ) -> CasecastError:
-    fault = (
-        f"The value {quoted(values.filter(unread)[:1])} of {quoted([values.name])} "
-        f"at {table.place(unread)}"
-    )
+    column = table.frame[ACTIVITY].filter(unread)[0] if table.milestones else values.name
+    value = quoted(values.filter(unread)[:1])
+    fault = f"The value {value} of {quoted([column])} at {table.place(unread)}"
     # A word among the digits of a date, such as "März".
     word = re.search(r"\d\W+([^\W\d]{3,})\W+\d", str(values.filter(unread)[0]))
     if word and not _ENGLISH.match(word[1]) and word[1] not in (time_format or ""):
@@ -188,41 +179,3 @@ def _unreadable(
         f"{setting('time_format')}, such as '%d/%m/%Y %H:%M' or '%s' for a count of seconds, "
         f"or name another column with {setting('time')}."
     )
-
-
-def _check_zone(
-    table: Table, values: pl.Series, clock: Clock, instants: pl.Series, timezone: str | None
-) -> list[str]:
-    """Refuse the times without an offset that cannot be placed, and say how the rest were."""
-    bare = clock.offset.is_null() & clock.local.is_not_null()
-    if not bare.any():
-        return []
-    if not timezone:
-        if bare.sum() < clock.local.count():
-            raise CasecastError(
-                f"The time {quoted(values.filter(bare)[:1])} at {table.place(bare)} has no offset, "
-                f"though others do. Give its zone with {setting('timezone')}."
-            )
-        return [
-            "The times have no offset and were read as UTC, so their hours stay as written. "
-            f"Give their zone with {setting('timezone')}."
-        ]
-    if (skipped := bare & instants.is_null()).any():
-        raise CasecastError(
-            f"The time {quoted(values.filter(skipped)[:1])} at {table.place(skipped)} does not "
-            f"exist in {timezone}, where clocks went forward then. Check {setting('timezone')}."
-        )
-    notes = [f"Read times without an offset as {timezone}."]
-    later = clock.local.dt.replace_time_zone(timezone, ambiguous="latest", non_existent="null")
-    if twice := int((bare & (later.to_physical() != instants.to_physical())).sum()):
-        notes.append(f"Took {counted(twice, 'time')} in a repeated autumn hour as the first.")
-    return notes
-
-
-def _written_offsets(frame: pl.DataFrame, columns: list[str], clock: Clock) -> pl.Series:
-    """Those of the times, unless this is an event table, whose own column holds them."""
-    offsets = clock.offset.fill_null(0)
-    if OFFSET not in frame or columns != [TIME]:
-        return offsets
-    kept = as_text(frame[OFFSET]).cast(pl.Int32, strict=False)
-    return kept.zip_with((kept.abs() < _DAY.total_seconds()).fill_null(False), offsets)

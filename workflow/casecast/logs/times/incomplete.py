@@ -45,11 +45,11 @@ def settle_ends(
     return dated, unended, notes
 
 
-def settle_hourless(table: Table, cases: pl.Series, clock: Clock) -> tuple[Clock, list[str]]:
+def place_bare_dates(table: Table, cases: pl.Series, clock: Clock) -> tuple[Clock, list[str]]:
     """A date among times keeps its place in the day: it takes the time of the event beside it."""
-    if clock.hourless is None:
-        return clock, []
-    hourless = clock.hourless & clock.local.is_not_null()
+    hourless = _late_midnights(cases, clock.local)
+    if clock.hourless is not None:
+        hourless |= clock.hourless & clock.local.is_not_null()
     if not 0 < hourless.sum() < clock.local.count():
         return clock, []
     note = (
@@ -60,3 +60,18 @@ def settle_hourless(table: Table, cases: pl.Series, clock: Clock) -> tuple[Clock
     beside = pl.when("has_hour").then("row").forward_fill().backward_fill().over("case", "day")
     rows = events.with_row_index("row").select(pl.coalesce(beside, "row")).to_series()
     return replace(clock, local=clock.local[rows], offset=clock.offset[rows]), [note]
+
+
+def _late_midnights(cases: pl.Series, local: pl.Series) -> pl.Series:
+    """A workbook or a frame stores a date alone as midnight.
+
+    That shows where midnights are all that is out of order: each follows a later time of its day.
+    """
+    midnight = (local == local.dt.truncate("1d")).fill_null(False)
+    if not 0 < midnight.sum() < local.count():
+        return midnight & False
+    events = pl.DataFrame({"case": cases, "time": local})
+    latest = events.select(pl.col("time").cum_max().over("case")).to_series()
+    late = (local < latest).fill_null(False)
+    is_date = midnight & (latest.dt.truncate("1d") == local)
+    return late & is_date.filter(late).all()

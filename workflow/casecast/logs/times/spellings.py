@@ -83,9 +83,7 @@ def looks_dated(column: pl.Series) -> bool:
     if column.dtype in (pl.Datetime, pl.Date):
         return True
     sample = sample_of(column)
-    # Eight digits are a date, and no order number, only if the name says so.
-    compact = "dat" in column.name.casefold() and sample.str.contains(_COMPACT).all()
-    return len(sample) > 0 and (compact or sample.str.contains(_LOOKS_DATED).all())
+    return len(sample) > 0 and sample.str.contains(_LOOKS_DATED).all()
 
 
 def clock_of(times: pl.Series) -> Clock:
@@ -205,8 +203,7 @@ def _read_excel_days(days: pl.Series) -> Clock:
     days = days.set(~days.is_between(0, 3e6), None)
     milliseconds = ((days - _EXCEL_DAYS_TO_1970) * 86_400_000).round().cast(pl.Int64)
     local = (milliseconds * 1000).cast(pl.Datetime("us"))
-    note = "Read the times as Excel's day numbers."
-    return Clock(local, _no_offset(days), note=note, hourless=(days % 1 == 0).fill_null(True))
+    return Clock(local, _no_offset(days), note="Read the times as Excel's day numbers.")
 
 
 def _read_spelled(text: pl.Series, usual: str | None) -> Clock:

@@ -6,7 +6,7 @@ from casecast.pipeline.steps.tables import read_parquet, write_parquet
 from casecast.settings import Completion, Selection, parse
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold
-from casecast.snapshots.status import earlier
+from casecast.snapshots.status import earlier_settings
 
 
 def run(
@@ -20,7 +20,7 @@ def run(
 ) -> None:
     whole = read_parquet(events)
     fold = Fold.of(whole, read_parquet(prefixes)).part("train", "validation")
-    past = Snapshot.of(fold.events, earlier(parse(Completion, completion), whole))
+    past = Snapshot.of(fold.events, earlier_settings(parse(Completion, completion), whole))
     export = Attributes.of(read_parquet(of_export))
     verdicts = select_attributes(past, parse(Selection, selection), attribute_threshold, export)
     write_parquet(verdicts, attributes)
