@@ -199,14 +199,15 @@ def test_a_status_column_decides_which_cases_go_on():
     [
         ("state=Open", pl.col("state").replace("Open", "Busy"), "'state' is now also 'busy'"),
         ("state=Open", pl.lit(None, pl.String).alias("state"), "'state' is now also ''"),
-        ("closed=", pl.lit(None, pl.String).alias("closed"), "at an ending are running"),
+        ("closed=", pl.lit(None, pl.String).alias("closed"), "running though at an ending"),
     ],
 )
 def test_a_status_that_has_changed_is_refused(running, change, message):
-    state = pl.when(IS_OPEN).then(pl.lit("Open")).otherwise(pl.lit("Done"))
-    events = events_of("coin").with_columns(state=state, closed=pl.when(~IS_OPEN).then(pl.lit("x")))
+    active = IS_OPEN | pl.col(CASE).str.ends_with("77")
+    state = pl.when(active).then(pl.lit("Open")).otherwise(pl.lit("Done"))
+    events = events_of("coin").with_columns(state=state, closed=pl.when(~active).then(pl.lit("x")))
     model = fit(events, running=running, learner="rule")
-    assert model.predict(events.filter(IS_OPEN))["running"].all()
+    assert model.predict(events.filter(active))["running"].all()
     with pytest.raises(casecast.CasecastError, match=message):
         model.predict(events.with_columns(change))
 

@@ -94,8 +94,8 @@ def _usual(shown: np.ndarray, running: np.ndarray) -> Usual:
 
 def fit_status_profile(snapshot: Snapshot, status: Status) -> StatusProfile:
     values = status_values(snapshot.events, status, slice(None))
-    outlived = _running_after_an_end(snapshot)
-    return StatusProfile(running=status, values=values, after_end=_usual(outlived, outlived < 0))
+    usual = _usual(_running_after_an_end(snapshot), _is_running(snapshot))
+    return StatusProfile(running=status, values=values, after_end=usual)
 
 
 def refuse_status_shift(snapshot: Snapshot, profile: StatusProfile) -> None:
@@ -113,13 +113,13 @@ def refuse_status_shift(snapshot: Snapshot, profile: StatusProfile) -> None:
     if _beyond_chance(count, of, profile.after_end):
         raise CasecastError(
             f"The status {quoted(profile.running)} has changed since the model was fitted. It "
-            f"says that {count:,} of {counted(of, 'case')} at an ending are running. {fix}"
+            f"says that {count:,} of {counted(of, 'case')} are running though at an ending. {fix}"
         )
 
 
 def _running_after_an_end(snapshot: Snapshot) -> np.ndarray:
     ended = idle_limits(snapshot.events, snapshot.end_rule) == 0
-    return np.where(ended, _is_running(snapshot), np.nan)
+    return (ended & _is_running(snapshot)).astype(float)
 
 
 def refuse_shift(
