@@ -17,6 +17,8 @@ from casecast.snapshots.prefixes import IS_LAST, last_rows, prefix_lengths
 _LONGEST_ENDING = 3
 _ENOUGH_EVENTS = (3, 30)
 """The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
+_RARE = 0.1
+"""Where fewer reopened cases stop short of another end, a slow one is still running."""
 TAIL_DAMPING = 0.05
 """Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
 
@@ -61,10 +63,10 @@ def fit_reopenings(events: pl.DataFrame, ends: pl.Series) -> list[Ending]:
     had_time = (
         (~censored | (pl.col("wait") >= pl.col("usual")) | time.is_null()).any().over("back0")
     )
-    return _fit(steps.filter("after_end").filter(had_time))
+    return _fit(steps.filter("after_end").filter(had_time), _RARE)
 
 
-def _fit(waits: pl.DataFrame) -> list[Ending]:
+def _fit(waits: pl.DataFrame, rare: float = 0) -> list[Ending]:
     waits = waits.sort("wait", "censored")
     enough = np.clip(int(waits["censored"].sum()) // 2, *_ENOUGH_EVENTS)
     idle_limits: dict[tuple[str, ...], float | None] = {}
@@ -75,7 +77,7 @@ def _fit(waits: pl.DataFrame) -> list[Ending]:
         for last, wait, cut in zip(
             groups[keys].rows(), groups["wait"], groups["censored"], strict=True
         ):
-            idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy())
+            idle_limit = _idle_limit(wait.to_numpy(), cut.to_numpy(), rare)
             if length == 1 or idle_limit != _idle_limit_after(last, idle_limits):
                 idle_limits[last] = idle_limit
     return [Ending(activities=last, idle_limit=limit) for last, limit in idle_limits.items()]
@@ -113,12 +115,17 @@ def _idle_limit_after(
     return next((idle_limits[ending] for ending in endings if ending in idle_limits), None)
 
 
-def _idle_limit(waits: np.ndarray, censored: np.ndarray) -> float | None:
-    """The idle time at which ending becomes likelier than going on, from waits in rising order."""
+def _idle_limit(waits: np.ndarray, censored: np.ndarray, rare: float) -> float | None:
+    """The idle time at which ending becomes likelier than going on, from waits in rising order.
+
+    There is none if the share of cases that end is below `rare`.
+    """
     at_risk = np.arange(len(waits), 0, -1) + TAIL_DAMPING * censored.sum()
     waiting = np.cumprod(1 - ~censored / at_risk)
     ends = waiting[-1]
     if ends >= 0.5:
         return 0.0
+    if ends < rare:
+        return None
     idle_limit = float(waits[np.argmax(waiting <= 2 * ends)])
     return idle_limit if (waits[censored] >= idle_limit).any() else None
