@@ -7,10 +7,10 @@ from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, TIME
 from casecast.logs.simulate import LAST_ACTIVITY, simulate
 from casecast.settings import Completion
-from casecast.snapshots.running import EndRule, fit_end_rule, running_cases
+from casecast.snapshots.running.end_rule import EndRule, fit_end_rule, running_cases
+from casecast.snapshots.running.status import for_the_past
 from casecast.snapshots.sanity_checks import check_settings
 from casecast.snapshots.snapshot import Snapshot
-from casecast.snapshots.status import for_the_past
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 

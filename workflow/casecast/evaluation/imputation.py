@@ -14,8 +14,8 @@ import polars as pl
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.network.blocks import ranges
-from casecast.snapshots.cure_model import TAIL_DAMPING
 from casecast.snapshots.prefixes import Rows, Seconds, last_rows, seconds
+from casecast.snapshots.running.cure_model import TAIL_DAMPING
 from casecast.snapshots.snapshot import Snapshot
 
 DRAWS, MOST_DRAWS_OF_A_CASE = 5_000, 50

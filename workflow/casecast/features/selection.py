@@ -7,8 +7,8 @@ from typing import Self
 import polars as pl
 
 from casecast.errors import CasecastError
-from casecast.features.leaks import Leaks
-from casecast.features.open_cases import OpenCases
+from casecast.features.leaks.open_cases import OpenCases
+from casecast.features.leaks.rules import Leaks
 from casecast.logs.case_level import has_history, is_case_level
 from casecast.logs.columns import matching, no_such_column
 from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, STANDARD

@@ -18,8 +18,8 @@ from casecast.logs.schema import CASE, END, TIME
 from casecast.settings import Fitting
 from casecast.snapshots.as_of import LAST_EVENT, find_as_of
 from casecast.snapshots.prefixes import DAY, last_rows, prefix_lengths
+from casecast.snapshots.running.status import earlier_settings
 from casecast.snapshots.splits import TooLittleDataError
-from casecast.snapshots.status import earlier_settings
 
 DEFAULT_DATES = (0.5, 0.65, 0.8)
 """As the shares of the log's events that had occurred by then."""

@@ -22,8 +22,8 @@ from casecast.messages import counted, quoted
 from casecast.settings import ATTRIBUTE_THRESHOLD, Fitting
 from casecast.snapshots.as_of import find_as_of
 from casecast.snapshots.export_time import note_strays
-from casecast.snapshots.in_progress import fit_step_durations
 from casecast.snapshots.prefixes import prefix_lengths
+from casecast.snapshots.running.in_progress import fit_step_durations
 from casecast.snapshots.sanity_checks import check_settings, require_history
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_snapshot

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from casecast.forecast.shift import Profile, StatusProfile
 from casecast.logs.event_log import Layout
-from casecast.snapshots.in_progress import StepDurations
-from casecast.snapshots.running import EndRule
+from casecast.snapshots.running.end_rule import EndRule
+from casecast.snapshots.running.in_progress import StepDurations
 from casecast.vocabulary import Vocabulary
 
 

@@ -23,8 +23,8 @@ from casecast.messages import quoted
 from casecast.settings import Predicting, Reading, Running, parse
 from casecast.snapshots.as_of import NOW, find_as_of
 from casecast.snapshots.export_time import export_time, note_strays
+from casecast.snapshots.running.status import for_the_past, require_values, stated_running
 from casecast.snapshots.snapshot import Snapshot, until
-from casecast.snapshots.status import for_the_past, require_values, stated_running
 
 
 class Result(NamedTuple):

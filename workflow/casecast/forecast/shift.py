@@ -16,9 +16,9 @@ from casecast.logs.schema import ACTIVITY, CASE
 from casecast.messages import counted, quoted
 from casecast.settings import Status
 from casecast.snapshots.prefixes import last_rows
-from casecast.snapshots.running import idle_limits
+from casecast.snapshots.running.end_rule import idle_limits
+from casecast.snapshots.running.status import status_values
 from casecast.snapshots.snapshot import Snapshot
-from casecast.snapshots.status import status_values
 from casecast.vocabulary import Vocabulary
 
 Symptom = Literal["blank", "new", "larger", "smaller", "zero", "negative"]

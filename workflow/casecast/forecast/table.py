@@ -11,8 +11,8 @@ from casecast.forecast.manifest import Manifest
 from casecast.forecast.notes import judge_starts, new_values
 from casecast.learners.base import Predictor
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.snapshots.in_progress import time_to_complete
 from casecast.snapshots.prefixes import DAY, Seconds, has_occurred, last_rows, seconds
+from casecast.snapshots.running.in_progress import time_to_complete
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.targets import likeliest
 

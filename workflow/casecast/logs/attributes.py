@@ -13,7 +13,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.columns import plain, setting
 from casecast.logs.event_log import Kind, Layout
-from casecast.logs.ordering import Order
+from casecast.logs.rows.ordering import Order
 from casecast.logs.schema import STANDARD
 from casecast.logs.table import Table, distinct_names
 from casecast.logs.times.event_times import EventTimes

@@ -12,17 +12,17 @@ from casecast.logs import sanity_checks
 from casecast.logs.attributes import name_attributes, type_attributes
 from casecast.logs.columns import Roles, find_roles, header_score
 from casecast.logs.event_log import EventLog, Layout
-from casecast.logs.exports import (
+from casecast.logs.formats.detect import read_file
+from casecast.logs.formats.frames import from_frame
+from casecast.logs.labels import read_activities, read_cases
+from casecast.logs.rows.exports import (
     as_one_table,
     find_overlap,
     require_alike_files,
     require_alike_times,
 )
-from casecast.logs.formats.detect import read_file
-from casecast.logs.formats.frames import from_frame
-from casecast.logs.labels import read_activities, read_cases
-from casecast.logs.milestones import unpivot_milestones
-from casecast.logs.ordering import find_order, find_sorting
+from casecast.logs.rows.milestones import unpivot_milestones
+from casecast.logs.rows.ordering import find_order, find_sorting
 from casecast.logs.schema import ACTIVITY, CASE, IN_PROGRESS, OFFSET, STANDARD, TIME
 from casecast.logs.table import NoEventsError, Table
 from casecast.logs.times.event_times import read_event_times

@@ -6,7 +6,7 @@ from casecast.errors import CasecastError
 from casecast.logs import limits
 from casecast.logs.case_level import is_case_level
 from casecast.logs.columns import ROW_FOR_EACH_CASE, setting, usually_named
-from casecast.logs.ordering import Order
+from casecast.logs.rows.ordering import Order
 from casecast.logs.schema import ACTIVITY, CASE
 from casecast.logs.table import Table
 from casecast.logs.times.event_times import EventTimes

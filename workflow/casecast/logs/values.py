@@ -8,6 +8,7 @@ Decimal = Literal[".", ","]
 
 _BLANK = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\N|[-+]?inf(inity)?|[-?]|0{8}|#n/a|#[a-z/0]+[!?])$"
 """Eight zeros are SAP's empty date. The last are a spreadsheet's errors, such as #DIV/0!."""
+_POINT_ZERO = r"^(-?[0-9]+)[.,]0{1,2}$"
 _EXACT_INTEGERS = 2**53
 _SAMPLE = 100
 
@@ -54,8 +55,10 @@ def respelled(text: pl.Series, known: pl.Series | None = None) -> pl.Series:
     """
 
     def bare(values: pl.Series) -> pl.Series:
-        return values.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", "$1")
+        return values.str.replace(_POINT_ZERO, "$1")
 
+    if known is None and not text.str.contains(_POINT_ZERO).any():
+        return text
     distinct = text.drop_nulls().unique()
     if known is None:
         known = distinct.filter(distinct.str.contains(r"^-?[0-9]+$"))

@@ -9,9 +9,9 @@ from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.messages import counted, quoted
 from casecast.settings import Completion
 from casecast.snapshots.prefixes import last_rows, prefix_lengths, seconds
+from casecast.snapshots.running.status import require_values
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import TooLittleDataError
-from casecast.snapshots.status import require_values
 
 _FEWEST_TO_JUDGE = 30
 _LONG_WAIT = 0.9

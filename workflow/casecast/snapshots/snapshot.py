@@ -12,8 +12,8 @@ from casecast.logs.schema import CASE, TIME
 from casecast.settings import Completion
 from casecast.snapshots.export_time import export_time
 from casecast.snapshots.prefixes import last_rows
-from casecast.snapshots.running import EndRule, fit_end_rule, running_cases
-from casecast.snapshots.status import stated_running
+from casecast.snapshots.running.end_rule import EndRule, fit_end_rule, running_cases
+from casecast.snapshots.running.status import stated_running
 
 QUICK_SHARE = 0.25
 """A case is old once it has outlasted this share of the finished ones."""

@@ -11,8 +11,8 @@ from casecast.logs.schema import ACTIVITY, TIME
 from casecast.settings import Completion, Splitting
 from casecast.snapshots.censoring import observed
 from casecast.snapshots.prefixes import list_prefixes, prefix_lengths
+from casecast.snapshots.running.status import earlier_settings
 from casecast.snapshots.snapshot import Snapshot, until
-from casecast.snapshots.status import earlier_settings
 
 PARTS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.25

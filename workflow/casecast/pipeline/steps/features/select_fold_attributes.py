@@ -4,9 +4,9 @@ from typing import Any
 from casecast.features.selection import Attributes, select_attributes
 from casecast.pipeline.steps.tables import read_parquet, write_parquet
 from casecast.settings import Completion, Selection, parse
+from casecast.snapshots.running.status import earlier_settings
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold
-from casecast.snapshots.status import earlier_settings
 
 
 def run(

@@ -19,7 +19,7 @@ import polars as pl
 from jaxtyping import Bool
 
 from casecast.features.event_features import attribute_features
-from casecast.features.matched_sets import Evidence, Sets, separation
+from casecast.features.leaks.matched_sets import Evidence, Sets, separation
 from casecast.logs.columns import lifecycle_column
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.snapshots.prefixes import (
@@ -30,7 +30,7 @@ from casecast.snapshots.prefixes import (
     prefix_lengths,
     seconds,
 )
-from casecast.snapshots.running import idle_limits
+from casecast.snapshots.running.end_rule import idle_limits
 from casecast.snapshots.snapshot import Snapshot
 from casecast.vocabulary import Vocabulary
 

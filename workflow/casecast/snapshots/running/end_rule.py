@@ -1,4 +1,4 @@
-"""Telling the cases that are still running from those that have finished."""
+"""The rule that a model keeps for which cases are running, where no status says so."""
 
 from datetime import datetime
 
@@ -8,9 +8,14 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.snapshots.cure_model import Ending, fit_endings, fit_reopenings, idle_limits_of
-from casecast.snapshots.in_progress import fit_step_limits, in_progress, planned
 from casecast.snapshots.prefixes import last_rows, seconds
+from casecast.snapshots.running.cure_model import (
+    Ending,
+    fit_endings,
+    fit_reopenings,
+    idle_limits_of,
+)
+from casecast.snapshots.running.in_progress import fit_step_limits, in_progress, planned
 
 
 class EndRule(BaseModel):

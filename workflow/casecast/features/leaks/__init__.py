@@ -1,0 +1,1 @@
+"""Finding the attributes that know the future."""

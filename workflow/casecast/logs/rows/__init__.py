@@ -1,0 +1,1 @@
+"""Which of a table's rows are events, and in what order."""

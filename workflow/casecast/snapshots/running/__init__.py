@@ -1,0 +1,1 @@
+"""Telling the running cases from the finished ones."""
