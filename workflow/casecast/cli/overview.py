@@ -9,13 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from casecast.logs.event_log import EventLog
-from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.logs.schema import ACTIVITY, CASE
 from casecast.messages import counted, quoted, visible
 from casecast.snapshots.export_time import note_strays
+from casecast.snapshots.prefixes import LOCAL_TIME
 from casecast.snapshots.snapshot import Snapshot
 
 _SHOWN = 5
-_LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)
 
 
 def show_overview(log: EventLog, attributes: pl.DataFrame, snapshot: Snapshot) -> None:
@@ -39,7 +39,7 @@ def _size(events: pl.DataFrame) -> str:
         f"{counted(events.height, 'event')} in {counted(events[CASE].n_unique(), 'case')}, "
         f"with {counted(events[ACTIVITY].n_unique(), 'activity', 'activities')}"
     )
-    local = events.select(_LOCAL_TIME).to_series().drop_nulls()
+    local = events.select(LOCAL_TIME).to_series().drop_nulls()
     if local.is_empty():
         return size
     first, last = local.sort()[[0, -1]].dt.strftime("%Y-%m-%d %H:%M")
@@ -48,7 +48,7 @@ def _size(events: pl.DataFrame) -> str:
 
 def _columns(log: EventLog) -> Table:
     layout, first = log.layout, log.events.head(1)
-    time = first.select(_LOCAL_TIME.dt.strftime("%d %B %Y, %H:%M:%S")).item()
+    time = first.select(LOCAL_TIME.dt.strftime("%d %B %Y, %H:%M:%S")).item()
     table = _table("role", "column", "first value", "to change")
     table.add_row("case", _visible(" + ".join(layout.case)), _visible(first[CASE][0]), "--case")
     activity = _visible(" + ".join(layout.activity))
@@ -79,7 +79,7 @@ def _running(snapshot: Snapshot) -> list[str]:
     is_running = lasts[CASE].is_in(snapshot.running.implode())
     count = f"{len(snapshot.running):,} of {counted(lasts.height, 'case')}"
     if snapshot.as_of:
-        count += f" as of {events.select(_LOCAL_TIME.max()).item():%Y-%m-%d %H:%M}"
+        count += f" as of {events.select(LOCAL_TIME.max()).item():%Y-%m-%d %H:%M}"
     if snapshot.stated is not None:
         lines = [f"{count}, as `running` says."]
     elif rule.end_activities:

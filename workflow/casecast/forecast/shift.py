@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from casecast.errors import CasecastError
 from casecast.logs.columns import setting
-from casecast.logs.schema import ACTIVITY, CASE
+from casecast.logs.schema import ACTIVITY
 from casecast.messages import counted, quoted
 from casecast.settings import Status
 from casecast.snapshots.prefixes import last_rows
@@ -74,7 +74,7 @@ def fit_profile(snapshot: Snapshot, name: str) -> Profile:
         medians=dict(by_activity.drop_nulls()[ACTIVITY, "size"].rows()),
     )
     # How often new values come shows in the later half of the cases, knowing only the earlier.
-    lasts, running = last_rows(events), _is_running(snapshot)
+    lasts, running = last_rows(events), snapshot.is_running
     half = len(lasts) // 2
     known = Vocabulary.of(column[: lasts[half - 1] + 1]) if column.dtype == pl.String else None
     usual = {}
@@ -94,7 +94,7 @@ def _usual(shown: np.ndarray, running: np.ndarray) -> Usual:
 
 def fit_status_profile(snapshot: Snapshot, status: Status) -> StatusProfile:
     values = status_values(snapshot.events, status, slice(None))
-    usual = _usual(_running_after_an_end(snapshot), _is_running(snapshot))
+    usual = _usual(_running_after_an_end(snapshot), snapshot.is_running)
     return StatusProfile(running=status, values=values, after_end=usual)
 
 
@@ -119,14 +119,14 @@ def refuse_status_shift(snapshot: Snapshot, profile: StatusProfile) -> None:
 
 def _running_after_an_end(snapshot: Snapshot) -> np.ndarray:
     ended = idle_limits(snapshot.events, snapshot.end_rule) == 0
-    return (ended & _is_running(snapshot)).astype(float)
+    return (ended & snapshot.is_running).astype(float)
 
 
 def refuse_shift(
     snapshot: Snapshot, profiles: dict[str, Profile], known: dict[str, Vocabulary]
 ) -> None:
     """The running cases are judged apart too, since old rows may be as they always were."""
-    events, running = snapshot.events, _is_running(snapshot)
+    events, running = snapshot.events, snapshot.is_running
     if len(running) < _FEWEST_CASES:
         return
     for name, profile in profiles.items():
@@ -146,7 +146,10 @@ def refuse_shift(
 def _symptoms(
     events: pl.DataFrame, name: str, profile: Profile, known: Vocabulary | None
 ) -> dict[Symptom, np.ndarray]:
-    """For each case, 1 if most of its events show the symptom, 0 if not, and NaN if none could."""
+    """For each case, 1 if it shows the symptom, 0 if not, and NaN if none of its events could.
+
+    Another unit must show on most of its events, and any other symptom on all.
+    """
     column, lasts = events[name], last_rows(events)
     filled = column.is_not_null().to_numpy()
 
@@ -166,11 +169,6 @@ def _symptoms(
         found["larger"] = np.round(share(ratio >= OTHER_UNIT, ratio > 0))
         found["smaller"] = np.round(share(ratio <= 1 / OTHER_UNIT, ratio > 0))
     return found
-
-
-def _is_running(snapshot: Snapshot) -> np.ndarray:
-    cases = snapshot.events[CASE][last_rows(snapshot.events)]
-    return cases.is_in(snapshot.running.implode()).to_numpy()
 
 
 def _count(shown: np.ndarray) -> tuple[int, int]:

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from casecast.logs.schema import ACTIVITY, CASE, OFFSET, TIME
+from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.messages import counted, quoted
-from casecast.snapshots.prefixes import DAY
+from casecast.snapshots.prefixes import DAY, LOCAL_TIME
 
 _FEW = 50
 """This many of the latest events may be strays, or 0.1% of a large log, but never over a tenth."""
@@ -96,7 +96,7 @@ def note_strays(events: pl.DataFrame, as_of: datetime | None) -> list[str]:
     later = events.filter(pl.col(TIME) > as_of).sort(TIME) if as_of else events[:0]
     if later.is_empty():
         return []
-    local = (pl.col(TIME) + pl.duration(seconds=OFFSET)).dt.strftime("%Y-%m-%d %H:%M")
+    local = LOCAL_TIME.dt.strftime("%Y-%m-%d %H:%M")
     named = "; ".join(
         f"{quoted([activity])} of case {quoted([case])} at {time}"
         for case, activity, time in later.tail(3).select(CASE, ACTIVITY, local).rows()

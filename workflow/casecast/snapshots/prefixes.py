@@ -4,9 +4,11 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float, Int
 
-from casecast.logs.schema import ACTIVITY, CASE, END, IN_PROGRESS
+from casecast.logs.schema import ACTIVITY, CASE, END, IN_PROGRESS, OFFSET, TIME
 
 DAY = 86_400
+LOCAL_TIME = pl.col(TIME) + pl.duration(seconds=OFFSET)
+"""What the clock showed at an event."""
 IS_LAST = pl.col(CASE).ne_missing(pl.col(CASE).shift(-1))
 """Whether an event is the last of its case."""
 

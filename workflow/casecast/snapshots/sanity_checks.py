@@ -64,8 +64,7 @@ def _all_may_be_open(snapshot: Snapshot) -> bool:
         return False
     time = seconds(events[TIME])
     waits = np.diff(time)[prefix_lengths(events)[1:] > 1]
-    finished = ~events[CASE][lasts].is_in(snapshot.running.implode()).to_numpy()
-    idle = snapshot.as_of.timestamp() - time[lasts[finished]]
+    idle = snapshot.as_of.timestamp() - time[lasts[~snapshot.is_running]]
     if not (waits > 0).any():
         return False
     return bool(np.mean(~(idle <= np.quantile(waits[waits > 0], _LONG_WAIT))) < _LONG_IDLE)

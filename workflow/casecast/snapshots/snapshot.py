@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from jaxtyping import Bool
 
 from casecast.logs.schema import CASE, TIME
 from casecast.settings import Completion
@@ -46,6 +47,12 @@ class Snapshot:
         return running_cases(self.events, self.end_rule, self.as_of)
 
     @cached_property
+    def is_running(self) -> Bool[np.ndarray, " cases"]:
+        """For each case in turn."""
+        cases = self.events[CASE][last_rows(self.events)]
+        return cases.is_in(self.running.implode()).to_numpy()
+
+    @cached_property
     def entries(self) -> pl.Series:
         """For each event, the time from which its case is observed; null for from its start.
 
@@ -58,8 +65,7 @@ class Snapshot:
         time, lasts = self.events[TIME].dt.epoch("us"), last_rows(self.events)
         sizes = np.diff(lasts, prepend=-1)
         start, last = time[lasts + 1 - sizes].to_numpy(), time[lasts].to_numpy()
-        finished = ~self.events[CASE][lasts].is_in(self.running.implode()).to_numpy()
-        finished &= ~np.isnan(last)
+        finished = ~self.is_running & ~np.isnan(last)
         entries = np.full(len(lasts), np.nan)
         if finished.any():
             age = np.quantile((last - start)[finished], QUICK_SHARE, method="nearest")

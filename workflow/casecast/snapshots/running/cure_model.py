@@ -12,7 +12,7 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
-from casecast.snapshots.prefixes import IS_LAST, last_rows, prefix_lengths
+from casecast.snapshots.prefixes import IS_LAST, last_rows
 
 _LONGEST_ENDING = 3
 _ENOUGH_EVENTS = (3, 30)
@@ -86,12 +86,7 @@ def _fit(waits: pl.DataFrame, rare: float = 0) -> list[Ending]:
 def idle_limits_of(events: pl.DataFrame, endings: list[Ending]) -> Float[np.ndarray, " cases"]:
     """For how many seconds after its last event each case is more likely running than not."""
     idle_limits = {ending.activities: ending.idle_limit for ending in endings}
-    lasts, lengths = last_rows(events), prefix_lengths(events)
-    before = [
-        events[ACTIVITY][np.maximum(lasts - back, 0)].set(pl.Series(lengths[lasts] <= back), None)
-        for back in reversed(range(_LONGEST_ENDING))
-    ]
-    recent = pl.DataFrame({str(place): column for place, column in enumerate(before)})
+    recent = events.select(_recent_activities())[last_rows(events)]
     _, firsts, kinds = np.unique(recent.hash_rows(), return_index=True, return_inverse=True)
     limits = (_idle_limit_after(last, idle_limits) for last in recent[firsts].rows())
     return np.array([np.inf if limit is None else limit for limit in limits], float)[kinds]
