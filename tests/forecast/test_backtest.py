@@ -11,6 +11,8 @@ import casecast
 from casecast.forecast.backtest import Backtester
 from casecast.forecast.fitting import Fitter
 from casecast.forecast.quality import summarise
+from casecast.learners import blend
+from casecast.learners.rule import Rule
 from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
 from casecast.logs.simulate import LAST_ACTIVITY
@@ -78,7 +80,7 @@ def test_the_whole_export_may_veto_a_column_and_adds_none(claims):
     )
     whole, cut = Fitter.of(log, Fitting(**settings)), log.events.remove(later)
     alone, vetoed = (
-        Fitter(read_log(cut), whole.settings, a).attributes for a in (None, whole.attributes)
+        Fitter(read_log(cut), whole.settings, later).attributes for later in (None, whole)
     )
     assert "early_leak" in whole.attributes.usable
     assert "late_leak" in alone.usable
@@ -181,7 +183,25 @@ def test_fits_figures_are_those_of_the_default_backtest_and_it_fits_once_a_date(
     assert all(f"{date:%F}" in model.manifest.quality.cases for date in scores["as_of"])
 
 
-def test_the_network_beats_the_rule_where_attributes_decide(model):
+def test_the_weights_at_a_date_come_from_the_date_before_whose_members_are_not_fitted_again(
+    claims, monkeypatch
+):
+    fitted, weighed, weigh, fit = [], [], blend.weigh, Rule.fit
+
+    def spy(data, members, past):
+        weighed.append((past.as_of, data.known.events[TIME].max().timestamp()))
+        return weigh(data, members, past)
+
+    monkeypatch.setattr(blend, "weigh", spy)
+    monkeypatch.setattr(Rule, "fit", lambda data: fitted.append(data) or fit(data))
+    said = casecast.fit(claims, **QUICK).manifest.quality.cases
+    assert len(fitted) == 5
+    since, until = zip(*weighed, strict=True)
+    assert since[1:] == until[:-1]
+    assert all(f"{datetime.fromtimestamp(date, UTC):%F}" in said for date in until[:-1])
+
+
+def test_the_model_beats_the_rule_where_attributes_decide(model):
     quality = model.quality
     assert figures(quality)[ACCURACY] > figures(quality, "baseline")[ACCURACY] + 0.05
     assert 0.65 < figures(quality)["Remaining time: coverage of the 80% interval"] < 0.95

@@ -1,34 +1,36 @@
-from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
-import pytest
+from rapidfuzz.distance import DamerauLevenshtein
 
 from casecast.forecast.continuations import continuations
+from casecast.learners.base import Prediction
 
 END = 3
 
 
-def search(chain, longest):
-    def step(_, added):
-        return chain[added], added
+def ways(chain, longest):
+    """From each activity of a Markov chain."""
+    targets = SimpleNamespace(classes="abc.", end=END, continuation=longest)
+    predictor = SimpleNamespace(
+        targets=targets, extend=lambda _, added: Prediction(chain[added], states=added)
+    )
+    return continuations(predictor, chain[:END].argmax(axis=1), np.arange(END))
 
-    return continuations(chain[:END], np.arange(END), step, END, longest)
 
+def test_a_loop_is_taken_about_as_often_as_is_nearest_to_what_happens():
+    chain = np.array([[0, 1, 0, 0], [0, 0.85, 0.15, 0], [0, 0, 0, 1], [0, 0, 0, 1]])
+    turns = np.arange(1, 60)
+    chances, possible = 0.85 ** (turns - 1) * 0.15, [[1] * n + [2, END] for n in turns]
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_search_finds_what_trying_every_path_finds(seed):
-    chain = np.log(np.random.default_rng(seed).dirichlet([2, 2, 2, 1], size=4))
-    chain[0] = np.log([0.2, 0.2, 0.2, 0.4])
-    likeliest = chain.argmax(axis=1)
-    paths = [[*path, END] for size in range(5) for path in product(range(END), repeat=size)]
+    def expected(way):
+        return chances @ [DamerauLevenshtein.normalized_similarity(way, p) for p in possible]
 
-    def best(last):
-        allowed = [p for p in paths if p[0] == likeliest[last] and likeliest[[last, *p][-2]] == END]
-        return max(allowed, key=lambda path: chain[[last, *path[:-1]], path].sum())
-
-    assert search(chain, longest=6) == [best(last) for last in range(END)]
+    found, _, at_the_end = ways(chain, longest=100)
+    assert expected(found) > max(map(expected, possible)) - 0.02
+    assert expected(found) > expected(possible[chances.argmax()]) + 0.1
+    assert at_the_end == [END]
 
 
 def test_a_case_that_cannot_end_stops_at_the_limit():
-    chain = np.where(np.eye(4)[[1, 2, 0, 0]], 0, -np.inf)
-    assert search(chain, longest=4)[0] == [1, 2, 0, 1]
+    assert ways(np.eye(4)[[1, 2, 0, 0]], longest=4)[0] == [1, 2, 0, 1]

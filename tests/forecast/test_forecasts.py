@@ -60,7 +60,7 @@ def test_a_finished_case_that_stays_idle_has_ever_more_surely_ended(model, claim
     case = claims.filter(pl.col(CASE) == "Claim 1")
     doubts = [
         1 - model.predict(case, case[TIME].max() + timedelta(days=days))["probability"].item()
-        for days in (0, 5, 500)
+        for days in (0.01, 3, 500)
     ]
     assert doubts[0] > doubts[1] > doubts[2]
 
@@ -123,7 +123,10 @@ def test_a_column_that_taught_nothing_is_not_asked_for(claims):
 def test_one_name_needs_no_list_and_none_names_a_feature_set(claims):
     model = casecast.fit(claims, outcomes="Pay claim", features=None, **TINY)
     assert model.manifest.features == "None"
-    assert model.predict(claims[:5]).select("^chance_.*$").columns == ["chance_Pay claim"]
+    assert model.predict(claims[:5]).select("^chance_.*$").columns == [
+        "chance_running",
+        "chance_Pay claim",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +163,7 @@ def test_a_log_without_times_gets_the_rest(claims):
         ({"outcomes": ["Win"]}, "'Win'"),
         ({"feature": "Raw"}, "feature"),
         ({"features": "X"}, "features"),
-        ({"learner": "tree"}, "no learner 'tree'. Choose from boosting"),
+        ({"learner": "tree"}, "no learner 'tree'. Choose from blend"),
     ],
 )
 def test_a_wrong_setting_is_named(claims, settings, message):

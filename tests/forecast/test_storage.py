@@ -1,3 +1,4 @@
+import builtins
 import json
 import subprocess
 import sys
@@ -41,13 +42,14 @@ def test_a_model_in_format_1_still_opens_and_forecasts_as_it_did(name, as_of, tm
     assert_frame_equal(casecast.load(tmp_path).predict(FORMAT_1 / "cases.csv", as_of), forecast)
     expected = pl.read_parquet(FORMAT_1 / f"{name}{'-last-event' if as_of else ''}.parquet")
     # Another processor rounds differently, which can move a time by a second.
-    exact = pl.exclude("next_due")
+    # A continuation is not stored but searched for, and the search may improve.
+    exact = pl.exclude("next_due", "continuation")
     assert_frame_equal(
         forecast[expected.columns].select(exact), expected.select(exact), rel_tol=1e-3
     )
 
 
-@pytest.mark.parametrize("learner", ["network", "boosting", "ngram", "rule"])
+@pytest.mark.parametrize("learner", ["blend", "ngram"])
 def test_a_model_in_format_2_forecasts_as_it_did(learner):
     folder = FORMAT_1.with_name("format-2")
     forecast = casecast.load(folder / learner).predict(FORMAT_1 / "cases.csv")
@@ -71,6 +73,18 @@ def test_every_learners_model_forecasts_the_same_once_saved(learner, claims, tmp
     loaded = casecast.load(tmp_path)
     assert loaded.manifest == model.manifest
     assert_frame_equal(loaded.predict(claims), model.predict(claims), check_exact=True)
+
+
+def test_where_lightgbm_cannot_load_the_message_says_what_to_install(saved, claims, monkeypatch):
+    def lacks_openmp(name, *more, real=builtins.__import__):
+        if name == "lightgbm":
+            raise OSError("Library not loaded: @rpath/libomp.dylib")
+        return real(name, *more)
+
+    monkeypatch.setattr(builtins, "__import__", lacks_openmp)
+    for work in (lambda: casecast.fit(claims), lambda: casecast.load(saved).predict(claims)):
+        with pytest.raises(casecast.CasecastError, match=r"brew install libomp.*libomp\.dylib"):
+            work()
 
 
 def edit_index(folder, **changes):

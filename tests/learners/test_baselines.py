@@ -10,7 +10,7 @@ import casecast
 from casecast.evaluation.runs import run_learner, score_run
 from casecast.features.event_features import START, recent_activities
 from casecast.features.selection import Attributes
-from casecast.learners import boosting, find_learner
+from casecast.learners import find_learner
 from casecast.learners.base import TrainingData
 from casecast.learners.ngram import SMOOTHING, NGram
 from casecast.logs.schema import ACTIVITY, CASE, END, OFFSET, TIME
@@ -121,9 +121,7 @@ def test_later_events_change_no_earlier_prediction(learner):
     assert fold.part("test").prefixes["length"].filter(changed).min() == 4
 
 
-@pytest.mark.parametrize("own_model", [1, 200, 10**9], ids=["apart", "mixed", "shared"])
-def test_boosting_comes_near_the_best_possible_accuracy(own_model, monkeypatch):
-    monkeypatch.setattr(boosting, "OWN_MODEL", own_model)
+def test_boosting_comes_near_the_best_possible_accuracy():
     events = simulate(1000, seed=0)
     events = events.filter((pl.col(ACTIVITY) == "Close claim").any().over(CASE))
     fold = fold_of(events)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from casecast.network.architecture import Architecture, TrainedNetwork
-from casecast.network.blocks import Cases, PrefixTrie
+from casecast.network.blocks import Cases, MomentInputs, PrefixTrie
 from casecast.network.module import Network, initial_carry, initial_parameters
 from casecast.network.numpy_inference import NumpyNetwork
 
@@ -27,7 +27,9 @@ def cases():
 @pytest.fixture(scope="module", params=SHAPES)
 def trained(request):
     random = np.random.default_rng(1)
-    sizes = Architecture(WIDTH, classes=4, binary_outputs=2, hidden=8, **SHAPES[request.param])
+    sizes = Architecture(
+        WIDTH, classes=4, binary_outputs=2, hidden=8, moment_width=3, **SHAPES[request.param]
+    )
     # Biases start at zero, which would hide a missing one.
     parameters = jax.tree.map(
         lambda array: array + random.normal(0, 0.2, array.shape).astype(np.float32),
@@ -47,6 +49,17 @@ def test_numpy_gives_the_outputs_of_the_network_that_jax_trains(trained, cases, 
         logits, carry = apply({"params": trained.parameters}, block, carry)
         by_flax.append(logits)
     np.testing.assert_allclose(found, np.concatenate(by_flax)[packing.positions[rows]], atol=1e-4)
+
+
+def test_numpy_gives_the_same_outputs_at_moments_after_an_event(trained, cases):
+    packing = PrefixTrie(cases).pack(2)
+    rows = np.flatnonzero(packing.positions < packing.block_size).repeat(2)
+    inputs = np.random.default_rng(3).normal(size=(len(rows), 3)).astype(np.float32)
+    carry = initial_carry(trained.architecture, packing.carry_size)
+    given = next(iter(packing)), carry, None, MomentInputs(packing.positions[rows], inputs)
+    by_flax, _ = Network(trained.architecture).apply({"params": trained.parameters}, *given)
+    found, _ = NumpyNetwork(trained).read(cases, rows, inputs)
+    np.testing.assert_allclose(found, by_flax[packing.block_size :], atol=1e-4)
 
 
 def test_a_prefix_that_is_extended_alone_gives_exactly_what_it_gives_among_others(trained, cases):

@@ -17,7 +17,7 @@ def test_a_wait_rules_out_the_steps_that_are_always_quicker():
     steps = [("Pay", 1), ("Pay", 3), ("Pay", 3), ("Pay", 9), ("Remind", 20)]
     rows = [
         (str(case), activity, START + timedelta(days))
-        for case, step in enumerate(steps)
+        for case, step in enumerate(steps * 200)
         for activity, days in [("Bill", 0), step]
     ]
     rows.append(("open", "Bill", START + timedelta(15)))
@@ -25,9 +25,10 @@ def test_a_wait_rules_out_the_steps_that_are_always_quicker():
     fold = Fold.of(
         events, split_snapshot(Snapshot.of(events, Completion(end_activities=["Pay", "Remind"])), 0)
     )
-    rows, likelihoods = Targets(["Bill", "Pay", "Remind", END]).partial_labels(fold)
-    assert rows.tolist() == [10]
-    np.testing.assert_allclose(likelihoods, [[0, 0.25, 1, 0]], atol=0.02)
+    targets, rows = Targets(["Bill", "Pay", "Remind", END]), np.array([0, 2000, 2000])
+    waiting, likelihoods = targets.partial_labels(fold, rows, np.array([0, 0, 4]) * 86_400.0)
+    assert waiting.tolist() == [1, 2]
+    np.testing.assert_allclose(likelihoods[:, 1:], [[0.25, 1, 0], [1, 1, 0]], atol=0.03)
 
 
 def test_a_recent_value_is_not_taken_for_a_sign_of_the_quick_step():

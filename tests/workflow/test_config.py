@@ -56,7 +56,7 @@ def test_the_snakefile_reads_settings_as_pydantic_does():
         ({"only": "a"}, "`only`: 'a' is not a list; write [a]"),
         ({"features": ["Clust0"]}, "`features.0`: 'Clust0' is not None, Raw"),
         ({"features": ["Raw", "Raw"]}, "`features`: 'Raw' is there twice"),
-        ({"baselines": ["network"]}, "`baselines`: there is no 'network'; choose from boosting"),
+        ({"baselines": ["network"]}, "`baselines`: there is no 'network'; choose from blend"),
         ({"folds": 0}, "`folds`"),
         ({"protocol": "table7"}, "`protocol`: 'table7' is not one of"),
         ({"training": {"learning_rate": "fast"}}, "`training.learning_rate`"),

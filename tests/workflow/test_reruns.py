@@ -151,7 +151,7 @@ def rules_to_rerun(copy, checkout):
     [
         ("features/xmeans.py", CLUSTERS | MODEL),
         ("learners/ngram.py", TABLES | {"run_ngram"}),
-        ("learners/rule.py", {"measure_quality", "save_model", "forecast_running", "write_report"}),
+        ("learners/rule.py", MODEL),
         ("network/training.py", TRAINING),
         ("report/published.csv", {"write_report"}),
         ("__init__.py", MODEL),

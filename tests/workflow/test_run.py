@@ -73,7 +73,7 @@ def test_the_manuals_learner_needs_only_its_own_file(fresh, checkout, monkeypatc
     program = f"""
 import casecast
 casecast.fit({fresh.log_file.name!r}, case={fresh.log["case"]!r}, learner="commonest").save("m")
-print(*casecast.load("m").predict({fresh.log_file.name!r})["next_activity"].unique())
+print(*casecast.load("m").predict({fresh.log_file.name!r}).filter("running")["next_activity"].unique())
 """
     said = subprocess.check_output([sys.executable, "-c", program], cwd=fresh.path, text=True)
     assert said == "Check\n"

@@ -181,8 +181,8 @@ class Learning(Settings):
 class Fitting(LogOptions, Learning):
     """What `casecast fit` and `casecast backtest` take."""
 
-    learner: str = "network"
-    """What learns from the log: network, or a simpler one such as boosting, ngram or rule."""
+    learner: str = "blend"
+    """What learns from the log: blend, one of its members network, boosting and rule, or ngram."""
     features: Features = "Full"
     """The network's feature set: None, Raw, Full, ClustN, BothN or GuidedN, for any N."""
 

@@ -18,7 +18,7 @@ rule fit_model:
     resources:
         **needs_to_train(memory=2000, minutes=30),
     params:
-        **step("forecast.fit_model", FITTING, learners=["network"]),
+        **step("forecast.fit_model", FITTING, learners=["blend"]),
     shell:
         STEP
 
@@ -40,7 +40,7 @@ rule measure_quality:
     resources:
         **needs_to_train(memory=2000, minutes=60),
     params:
-        **step("forecast.measure_quality", FITTING, learners=["network", "rule"]),
+        **step("forecast.measure_quality", FITTING, learners=["blend"]),
     shell:
         STEP
 
@@ -71,7 +71,6 @@ rule forecast_running:
     """Forecast the log's running cases, as `casecast predict` does."""
     input:
         events=rules.read_log.output.events,
-        running=rules.find_running.output.running,
         model=rules.save_model.output.model,
     output:
         forecast=f"{LOG}/predictions.csv",

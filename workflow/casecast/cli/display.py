@@ -43,12 +43,12 @@ def show_notes(notes: list[str]) -> None:
 
 
 def show_model(model: "Model") -> None:
-    manifest, attributes = model.manifest, quoted(model.predictor.attributes) or "none"
+    manifest, attributes = model.manifest, quoted(model.attributes) or "none"
     show_notes(manifest.notes)
     cases = f"{counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running"
     print(f"Learned from {cases}{_as_of(manifest.period and manifest.period[1])}.")
     why = "`casecast inspect` says why."
-    if manifest.features == "None":
+    if manifest.features == "None" and not model.attributes:
         why = "This kind of model uses none."
     print(fill(f"Attributes: {attributes}. {why}", _WIDTH))
     show_quality(manifest.quality)

@@ -84,9 +84,11 @@ def _running(snapshot: Snapshot) -> list[str]:
         lines = [f"{count}, as `running` says."]
     elif rule.end_activities:
         ends = quoted(rule.end_activities)
-        lines = [f"{count}: those that have completed none of {ends}, or were reopened since."]
+        which = f"those that have completed none of {ends} and are not abandoned"
+        lines = [f"{count}: {which}, or were reopened since."]
     else:
-        lines = [f"{count}, inferred from their last activities and how long they have been idle."]
+        how = "inferred from their last activities and how long they have been idle"
+        lines = [f"{count}, {how}. `casecast fit` refines this with their attributes."]
     for label, chosen in (
         ("Running cases are at", is_running),
         ("Finished cases end with", ~is_running),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from casecast.logs.schema import ACTIVITY, OFFSET, TIME
 from casecast.snapshots.prefixes import DAY, Rows, Seconds, prefix_lengths, seconds
@@ -16,6 +16,7 @@ from casecast.snapshots.splits import Fold
 from casecast.snapshots.targets import Targets
 from casecast.vocabulary import Vocabulary
 
+WEEK = 7 * DAY
 START = -2
 """Stands for the activities before a case began. An unseen activity is -1."""
 _CHANGES = pl.Series([None, "first", "same", "new", "back", "up", "down"])
@@ -50,6 +51,16 @@ def event_features(
         yield next(_attribute_features(events[name], position, time))
     for name in of_events:
         yield from _attribute_features(events[name], position, time)
+
+
+def moment_features(
+    events: pl.DataFrame, rows: Rows, idle: Seconds
+) -> Float[np.ndarray, "moments 3"]:
+    """`idle` seconds after each row: that time, the case's age, and the time since Monday."""
+    time = seconds(events[TIME])
+    now = time[rows] + idle
+    age = now - time[rows + 1 - prefix_lengths(events)[rows]]
+    return np.column_stack([idle, age, (now + events[OFFSET].to_numpy()[rows] + 3 * DAY) % WEEK])
 
 
 def attribute_features(events: pl.DataFrame, name: str) -> Iterator[pl.Series]:

@@ -78,7 +78,9 @@ def build_tensors(
     binary = targets.binary_labels(learned) if targets.binary_outputs else None
     train, validation, test = map(build, PARTS)
     shape = encoder.width, targets.classes, encoder.slot_fields.tolist()
-    return Tensors(train, validation, test, *shape, binary, targets.partial_labels(learned))
+    rows = np.arange(learned.events.height)
+    partial = targets.partial_labels(learned, rows, np.zeros(len(rows)))
+    return Tensors(train, validation, test, *shape, binary, partial if len(partial[0]) else None)
 
 
 def dense_prefix(part: Part, row: int, width: int, steps: int) -> Float[np.ndarray, "steps width"]:

@@ -17,12 +17,11 @@ from casecast.logs.event_log import EventLog
 from casecast.logs.schema import CASE, END, TIME
 from casecast.settings import Fitting
 from casecast.snapshots.as_of import LAST_EVENT, find_as_of
+from casecast.snapshots.past_dates import past_dates
 from casecast.snapshots.prefixes import DAY, last_rows, prefix_lengths
-from casecast.snapshots.running.status import earlier_settings
 from casecast.snapshots.splits import TooLittleDataError
 
-DEFAULT_DATES = (0.5, 0.65, 0.8)
-"""As the shares of the log's events that had occurred by then."""
+DEFAULT_DATES = 3
 BASELINE = "rule"
 
 Progress = Callable[[str, float], None]
@@ -47,7 +46,6 @@ class Backtester:
         """`fitter` is that of the whole log."""
         self._fitter, self._log, self._progress = fitter, fitter.log, progress
         self._imputer = Imputer(fitter.snapshot)
-        self._settings = earlier_settings(fitter.settings, fitter.log.events)
 
     def at(self, as_of: Sequence[datetime | str] = ()) -> Backtest:
         """Without `as_of`, the dates are chosen."""
@@ -57,10 +55,14 @@ class Backtester:
                 "A backtest needs times, and the log has none. Name their column (`time`, --time)."
             )
         chosen = {_date(self._log, given): given for given in as_of}
-        for date in sorted(chosen) or self._default_dates():
+        for date in sorted(chosen) or past_dates(self._fitter.snapshot, DEFAULT_DATES):
             known = (times <= date).fill_null(False)
             try:
-                tables.append(self._test(known, known, date, f"Backtest at {date:%Y-%m-%d}"))
+                tables.append(
+                    self._test(
+                        partial(self._fitter.at, date), known, date, f"Backtest at {date:%Y-%m-%d}"
+                    )
+                )
             except TooLittleDataError as error:
                 if chosen:
                     raise CasecastError(
@@ -79,27 +81,18 @@ class Backtester:
         known = held_out & (lengths <= random.integers(1, np.maximum(sizes, 2)).repeat(sizes))
         if held_out.all():
             raise TooLittleDataError("The log has one case.")
-        masks = pl.Series(~held_out), pl.Series(known)
-        return self._joined([self._test(*masks, LAST_EVENT, "Testing on held-out cases")])
-
-    def _default_dates(self) -> list[datetime]:
-        """Before a delayed entry the log shows only survivors, so only later events count."""
-        times, entry = (
-            self._log.events[TIME].drop_nulls().sort(),
-            self._fitter.snapshot.entries.max(),
+        others, stage = (
+            partial(self._fitter.earlier, pl.Series(~held_out)),
+            "Testing on held-out cases",
         )
-        times = times.filter(times >= entry) if entry else times
-        return sorted({times[int(share * len(times))] for share in DEFAULT_DATES} - {times[-1]})
+        return self._joined([self._test(others, pl.Series(known), LAST_EVENT, stage)])
 
     def _test(
-        self, learned: pl.Series, known: pl.Series, as_of: datetime | str, stage: str
+        self, fitter: Callable[[], Fitter], known: pl.Series, as_of: datetime | str, stage: str
     ) -> tuple[pl.DataFrame, ...]:
-        """Fit to the `learned` events and forecast the `known`. Returns `Backtest`'s tables."""
+        """Fit a model, and forecast the `known` events. Returns `Backtest`'s tables."""
         self._progress(stage, 0)
-        log, settings = self._log, self._settings
-        past = Fitter(
-            replace(log, events=log.events.filter(learned)), settings, self._fitter.attributes
-        )
+        log, settings, past = self._log, self._fitter.settings, fitter()
         export = replace(log, events=log.events.filter(known))
         ours = past.fit(settings.learner, partial(self._progress, stage)).table(export, as_of)
         happened = what_happened(self._fitter.snapshot, known)
@@ -152,13 +145,11 @@ def _for_users(forecast: pl.DataFrame, happened: pl.DataFrame, outcomes: list[st
 
 def _for_scorer(forecast: pl.DataFrame, futures: pl.DataFrame, outcomes: list[str]) -> pl.DataFrame:
     """Every scored case goes on, so END gives way to the second choice."""
-    ranks = [rank for rank in ("", "_2", "_3") if f"probability{rank}" in forecast]
-    of_end = (pl.col(f"probability{n}") * (pl.col(f"next_activity{n}") == END) for n in ranks)
     ends, wait = pl.col("next_activity") == END, pl.col("next_due") - pl.col("as_of")
     chance = pl.when(ends).then("probability_2").otherwise("probability")
     return futures.join(forecast, on="case", maintain_order="left").with_columns(
         *actual_columns(outcomes),
         next_activity=pl.when(ends).then("next_activity_2").otherwise("next_activity"),
-        probability=(chance / (1 - pl.sum_horizontal(of_end))).fill_nan(0).clip(0, 1),
+        probability=(chance / pl.col("chance_running")).fill_nan(0).clip(0, 1),
         next_days=(wait.dt.total_seconds() / DAY).fill_null(pl.col("remaining_days")),
     )

@@ -1,66 +1,67 @@
-"""The likeliest way from a prefix to the end of its case, by beam search."""
+"""The way from a prefix to the end of its case that is nearest to all that it may take.
 
-from collections.abc import Callable
+Any one long way is unlikely, so the likeliest is too short. This draws several ways from the
+model, and takes the one with the least expected edit distance (minimum Bayes risk decoding).
+"""
+
+from functools import cache
 
 import numpy as np
 from jaxtyping import Float, Int
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
 
-BEAM = 4
-_CHUNK = 2048
+from casecast.learners.base import Predictor
 
-LogProbabilities = Float[np.ndarray, "prefixes classes"]
-Step = Callable[[np.ndarray, Int[np.ndarray, " prefixes"]], tuple[LogProbabilities, np.ndarray]]
-"""Takes states and a class to append to each; returns what comes next, and the new states."""
+DRAWS = 32
+_CHUNK = 256
+_NONE = -1
 
 
 def continuations(
-    following: LogProbabilities, states: np.ndarray, step: Step, end: int, longest: int
+    predictor: Predictor, first: Int[np.ndarray, " prefixes"], states: np.ndarray
 ) -> list[list[int]]:
-    """For each prefix, the classes up to and including `end`, or `longest` if it never comes.
+    """For each prefix, the classes from its `first` one up to and including END.
 
-    Left free, the search would favour ending at once, since any long path is unlikely. So a path
-    starts with the likeliest next class, and ends only where ending is the likeliest.
+    A way is cut off after `Targets.continuation` steps.
     """
-    return [
-        path
-        for at in range(0, len(states), _CHUNK)
-        for path in _search(
-            following[at : at + _CHUNK], states[at : at + _CHUNK], step, end, longest
-        )
-    ]
-
-
-def _search(
-    following: LogProbabilities, states: np.ndarray, step: Step, end: int, longest: int
-) -> list[list[int]]:
-    found: list[list[int]] = [[] for _ in states]
-    best = np.full(len(states), -np.inf)
-    # The paths of each prefix whose search is still open, and their log probabilities.
-    open_, paths = np.arange(len(states)), np.zeros((len(states), 1, 0), int)
-    kept_at = open_[:, None]  # Where each path's state is.
-    first = np.arange(following.shape[1]) == following.argmax(axis=1)[:, None]
-    scores = np.where(first, following, -np.inf)[:, None]
-    while True:
-        endings = np.where(scores.argmax(axis=2) == end, scores[..., end], -np.inf)
-        leader, ended = endings.argmax(axis=1), endings.max(axis=1)
-        for row in np.flatnonzero(ended > best[open_]):
-            found[open_[row]] = [*paths[row, leader[row]].tolist(), end]
-            best[open_[row]] = ended[row]
-        scores[..., end] = -np.inf
-        flat = scores.reshape(len(scores), -1)
-        # A path only gets less likely, so none that is behind a finished one can win.
-        rows = np.flatnonzero(flat.max(axis=1) > best[open_])[:, None]
-        if not len(rows) or paths.shape[2] == longest:
-            break
-        chosen = np.argsort(-flat[rows[:, 0]], axis=1, kind="stable")[:, :BEAM]
-        parents, classes = np.divmod(chosen, scores.shape[2])
-        open_, kept = open_[rows[:, 0]], flat[rows, chosen]
-        paths = np.concatenate([paths[rows, parents], classes[..., None]], axis=2)
-        alive = kept > best[open_, None]
-        following, states = step(states[kept_at[rows, parents][alive]], classes[alive])
-        kept_at = np.cumsum(alive).reshape(alive.shape) - 1
-        scores = np.full((*alive.shape, scores.shape[2]), -np.inf)
-        scores[alive] = kept[alive][:, None] + following
-    for row in rows[:, 0]:
-        found[open_[row]] = found[open_[row]] or paths[row, 0].tolist()
+    end = predictor.targets.end
+    found, going = [[end] for _ in first], np.flatnonzero(first != end)
+    for start in range(0, len(going), _CHUNK):
+        rows = going[start : start + _CHUNK]
+        for row, ways in zip(rows, _draw(predictor, first[rows], states[rows]), strict=True):
+            found[row] = _medoid(ways)
     return found
+
+
+def _draw(
+    predictor: Predictor, first: Int[np.ndarray, " prefixes"], states: np.ndarray
+) -> Int[np.ndarray, "prefixes draws steps"]:
+    """Draws that have taken the same steps so far share a hidden state."""
+    targets, steps = predictor.targets, [first.repeat(DRAWS)]
+    going, state_of = np.arange(len(steps[0])), np.arange(len(first)).repeat(DRAWS)
+    while len(going) and len(steps) < targets.continuation:
+        keys = state_of * len(targets.classes) + steps[-1][going]
+        keys, state_of = np.unique(keys, return_inverse=True)
+        parents, activities = np.divmod(keys, len(targets.classes))
+        found = predictor.extend(states[parents], activities)
+        assert found.states is not None
+        states, below = found.states, found.next_activity.cumsum(axis=1)[state_of, :-1]
+        drawn = (below < _uniforms(len(steps))[going % DRAWS, None]).sum(axis=1)
+        steps.append(np.full(len(steps[0]), _NONE))
+        steps[-1][going] = drawn
+        going, state_of = going[drawn != targets.end], state_of[drawn != targets.end]
+    return np.stack(steps, axis=1).reshape(len(first), DRAWS, -1)
+
+
+@cache
+def _uniforms(step: int) -> Float[np.ndarray, " draws"]:
+    """Evenly spread, and the same for every prefix, so that a case alone gets the same way."""
+    return (np.random.default_rng(step).permutation(DRAWS) + 0.5) / DRAWS
+
+
+def _medoid(drawn: Int[np.ndarray, "draws steps"]) -> list[int]:
+    ways = [
+        way[:size] for way, size in zip(drawn.tolist(), (drawn != _NONE).sum(axis=1), strict=True)
+    ]
+    return ways[cdist(ways, ways, scorer=OSA.normalized_similarity).sum(axis=1).argmax()]

@@ -1,4 +1,4 @@
-"""From a learner's prediction to a forecast, which allows for how long each case has been idle."""
+"""From a learner's prediction to a forecast, which allows for the chance that a case has ended."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,13 @@ import polars as pl
 from jaxtyping import Bool, Float
 
 from casecast.forecast.continuations import continuations
-from casecast.learners.base import Prediction, Predictor
-from casecast.snapshots.prefixes import Rows, Seconds
-from casecast.snapshots.survival import SurvivalCurves
-from casecast.snapshots.targets import Targets
+from casecast.learners.base import Prediction, Predictor, Quantiles
+from casecast.snapshots.prefixes import Rows, Seconds, cases_up_to
+from casecast.snapshots.survival import INTERVAL, LEVELS, MEDIAN
 
-QUANTILES = np.array([0.1, 0.5, 0.9])
+QUANTILES = LEVELS[INTERVAL]
+SURELY_ENDED = 0.02
+"""Below this chance of going on, a case's second choices are not worth the whole model's time."""
 
 Probabilities = Float[np.ndarray, "prefixes classes"]
 
@@ -26,7 +27,10 @@ class Forecast:
     """The median wait for the next event, if one comes."""
     remaining_time: Float[np.ndarray, "prefixes quantiles"]
     outcomes: Float[np.ndarray, "prefixes outcomes"]
-    continuations: list[list[int]] | None
+    continuations: np.ndarray
+    """A list of classes for each prefix."""
+    running: Bool[np.ndarray, " prefixes"]
+    """Their times and continuations assume that they go on."""
 
 
 def forecast(
@@ -35,71 +39,62 @@ def forecast(
     rows: Rows,
     idle: Seconds,
     running: Bool[np.ndarray, " prefixes"],
-    stated: Bool[np.ndarray, " prefixes"] | None = None,
+    goes_on: Float[np.ndarray, " prefixes"],
 ) -> Forecast:
     """The forecast for the prefixes that end at `rows`, `idle` seconds after their end.
 
-    Idleness is evidence that a case has ended, unless it is known to be `running`. Where that
-    is `stated` by the user, it settles whether the case goes on.
+    `goes_on` is the chance of another event. Where it is NaN the predictor gives it, and may show
+    that a case is not `running` after all.
     """
-    targets = predictor.targets
+    ended = goes_on < SURELY_ENDED
+    groups = np.flatnonzero(~ended), np.flatnonzero(ended)
+    parts = (
+        vars(_forecast(model, events, rows[at], idle[at], running[at], goes_on[at])).values()
+        for model, at in zip((predictor, predictor.quickest), groups, strict=True)
+    )
+    back = np.concatenate(groups).argsort()
+    return Forecast(*(np.concatenate(pair)[back] for pair in zip(*parts, strict=True)))
+
+
+def _forecast(
+    predictor: Predictor,
+    events: pl.DataFrame,
+    rows: Rows,
+    idle: Seconds,
+    running: np.ndarray,
+    goes_on: np.ndarray,
+) -> Forecast:
+    targets, size = predictor.targets, len(rows)
     nothing = Prediction(np.zeros((0, len(targets.classes))))
-    before, binary, states = predictor.predict(events, rows, idle) if len(rows) else nothing
-    is_end = np.arange(len(targets.classes)) == targets.end
-    ruled_out = (is_end == running[:, None]) & (False if stated is None else stated[:, None])
-    now = _normalised(_log(before), ruled_out) if ruled_out.any() else before
-    wait, remaining = np.full(len(rows), np.nan), np.full((len(rows), len(QUANTILES)), np.nan)
-    chances = np.full((len(rows), len(targets.outcomes)), np.nan)
-    if binary is not None:
-        wait_logits, remaining_logits, outcome_logits = targets.split(binary)
-        if targets.next_time:
-            waits = SurvivalCurves(targets.next_time, wait_logits, idle)
-            evidence = np.where(running, 0, waits.cumulative_hazard)[:, None]
-            now = _normalised(_log(before) - evidence * ~is_end, ruled_out)
-            ends = SurvivalCurves(targets.remaining_time, remaining_logits, idle)
-            wait, remaining = _durations(waits, ends, now, targets.end)
-        chances = _chances(targets, outcome_logits, before, now)
+    found = predictor.predict(*cases_up_to(events, rows), idle) if size else nothing
+    goes_on = np.where(np.isnan(goes_on), 1 - found.next_activity[:, targets.end], goes_on)
+    running, is_end = running & (goes_on >= 0.5), np.arange(len(targets.classes)) == targets.end
+    steps = (found.next_activity.astype(float) + 1e-300) * ~is_end
+    steps /= steps.sum(axis=1, keepdims=True)
+    # The least chance keeps the second choices of an ended case in order.
+    following = np.where(is_end, 1 - goes_on[:, None], steps * np.maximum(goes_on, 1e-12)[:, None])
 
-    def step(states: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        following, _, after = predictor.extend(states, chosen)
-        assert after is not None
-        return _log(following), after
-
-    paths = None
-    if states is not None:
-        paths = continuations(_log(now), states, step, targets.end, targets.continuation)
-    return Forecast(now, wait, remaining, chances, paths)
+    outcomes = np.full((size, len(targets.outcomes)), np.nan)
+    if found.outcomes is not None:
+        # An outcome is at least as likely as its coming next.
+        is_outcome = np.array(targets.classes)[:, None] == np.array(targets.outcomes, str)
+        outcomes = np.maximum(found.outcomes, steps @ is_outcome) * goes_on[:, None]
+    wait, remaining = np.full(size, np.nan), np.full((size, len(QUANTILES)), np.nan)
+    if found.next_time is not None and found.remaining_time is not None:
+        # The next event is not due after the end.
+        wait = np.minimum(found.next_time, found.remaining_time)[:, MEDIAN]
+        remaining = _interval(found.remaining_time, np.where(running, 1, goes_on))
+    ways = np.full(size, None)
+    if found.states is not None:
+        first = np.where(running[:, None], steps, following).argmax(axis=1)
+        ways = np.fromiter(continuations(predictor, first, found.states), object)
+    return Forecast(following, wait, remaining, outcomes, ways, running)
 
 
-def _normalised(scores: np.ndarray, ruled_out: np.ndarray) -> Probabilities:
-    scores = np.where(ruled_out, -np.inf, scores)
-    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-
-
-def _log(probabilities: Probabilities) -> Probabilities:
-    return np.log(np.maximum(probabilities, 1e-300, dtype=float))
-
-
-def _going_on(probabilities: Probabilities, end: int) -> Float[np.ndarray, "prefixes 1"]:
-    return np.maximum(1 - probabilities[:, [end]], 1e-12)
-
-
-def _chances(
-    targets: Targets, logits: np.ndarray, before: Probabilities, now: Probabilities
-) -> Float[np.ndarray, "prefixes outcomes"]:
-    """An outcome is at least as likely as its coming next, and at most as the case going on."""
-    went_on, goes_on = _going_on(before, targets.end), _going_on(now, targets.end)
-    is_outcome = np.array(targets.classes)[:, None] == np.array(targets.outcomes, str)
-    return np.clip(np.exp(-np.logaddexp(0, -logits)) * goes_on / went_on, now @ is_outcome, goes_on)
-
-
-def _durations(
-    waits: SurvivalCurves, ends: SurvivalCurves, now: Probabilities, end: int
-) -> tuple[Seconds, Float[np.ndarray, "prefixes quantiles"]]:
-    # The curves are those of a case that goes on. Its chance of having ended lies at 0.
-    shares = np.maximum(1 - (1 - QUANTILES) / _going_on(now, end), 0)
-    found = waits.quantiles(np.column_stack([shares, np.full(len(shares), 0.5)]))
-    wait, remaining = found[:, -1], np.maximum(ends.quantiles(shares), found[:, :-1]) * (shares > 0)
-    # Where a case is expected to go on, its next event is not due after its expected end.
-    goes_on = now.argmax(axis=1) != end
-    return np.where(goes_on, np.minimum(wait, remaining[:, 1]), wait), remaining
+def _interval(remaining: Quantiles, goes_on: np.ndarray) -> Float[np.ndarray, "prefixes quantiles"]:
+    """A case's chance of having ended lies at 0, and pushes the other quantiles down."""
+    levels = 1 - (1 - QUANTILES) / np.maximum(goes_on, 1e-12)[:, None]
+    places = np.interp(levels, [0, *LEVELS], np.arange(len(LEVELS) + 1))
+    below, times = places.astype(int), np.pad(remaining, ((0, 0), (1, 0)))
+    low, high = (np.take_along_axis(times, below + step, axis=1) for step in (0, 1))
+    return low + (high - low) * (places - below)

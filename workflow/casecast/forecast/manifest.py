@@ -42,6 +42,7 @@ class Quality(_Record):
 class Manifest(_Record):
     casecast: str
     """The version that fitted the model."""
+    from_format_1: bool = False
     learner: str
     features: str
     cases: int

@@ -13,7 +13,7 @@ Index = dict[str, Any]
 def from_format_1(index: Index, files: dict[str, Path], scratch: Path) -> None:
     """Format 1 always held a network, under other names, and kept the targets in three places."""
     encoder, asked = read_json(files["encoder.json"]), index.pop("questions")
-    index["learner"] = "network"
+    index |= {"learner": "network", "from_format_1": True}
     index["targets"] = {
         "classes": encoder.pop("classes"),
         "continuation": index.pop("longest"),

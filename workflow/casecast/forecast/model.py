@@ -16,6 +16,7 @@ from casecast.forecast.notes import note_age
 from casecast.forecast.shift import refuse_shift, refuse_status_shift
 from casecast.forecast.table import as_text, forecast_table
 from casecast.learners.base import Predictor
+from casecast.learners.boosting.cure_trees import CureModel
 from casecast.logs.event_log import EventLog
 from casecast.logs.read import read_log
 from casecast.logs.values import respelled
@@ -33,10 +34,16 @@ class Result(NamedTuple):
     notes: list[str]
 
 
+def attributes_of(predictor: Predictor, cure: CureModel | None) -> list[str]:
+    return list(dict.fromkeys(predictor.attributes + (cure.attributes if cure else [])))
+
+
 @dataclass(frozen=True, repr=False)
 class Model:
     predictor: Predictor
     manifest: Manifest
+    cure: CureModel | None
+    """None for a log that is small or has no times, and in format 1."""
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -44,13 +51,18 @@ class Model:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model to `folder`. A model that is there stays whole until this one is."""
-        storage.save(self.predictor, self.manifest, Path(folder))
+        storage.save(self.predictor, self.manifest, self.cure, Path(folder))
 
     def with_quality(self, quality: Quality) -> Self:
         return replace(self, manifest=self.manifest.model_copy(update={"quality": quality}))
 
     def __repr__(self) -> str:
         return f"<casecast model: {self.manifest.features}, from {self.manifest.cases:,} cases>"
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that a log must have."""
+        return attributes_of(self.predictor, self.cure)
 
     @property
     def quality(self) -> pl.DataFrame:
@@ -112,10 +124,11 @@ class Model:
         running = running or (self.manifest.status.running if self.manifest.status else None)
         if isinstance(running, dict) and not kept.all() and when < export_time(log.events):  # type: ignore[operator]
             running = for_the_past(log.events, running)
-        return Snapshot(events, when, self.manifest.end_rule, stated_running(events, running)), zone
+        snapshot = Snapshot(events, when, self.manifest.end_rule, stated_running(events, running))
+        return self.cure.refine(snapshot) if self.cure else snapshot, zone
 
     def _require_columns(self, log: EventLog) -> None:
-        if missing := [name for name in self.predictor.attributes if name not in log.events]:
+        if missing := [name for name in self.attributes if name not in log.events]:
             raise CasecastError(
                 f"The model uses {quoted(missing)}, which the log does not have. Export it too, "
                 "or fit a model without it (`exclude`, --exclude)."

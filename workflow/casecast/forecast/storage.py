@@ -23,11 +23,14 @@ from casecast.forecast.manifest import Manifest
 from casecast.forecast.migration import from_format_1
 from casecast.learners import find_learner
 from casecast.learners.base import Predictor
+from casecast.learners.boosting.cure_trees import CureModel
 from casecast.snapshots.targets import Targets
 
 FORMAT = 2
 INDEX, LOCK = "model.json", ".lock"
 _TARGETS = TypeAdapter(Targets)
+
+Parts = tuple[Predictor, Manifest, CureModel | None]
 
 
 def check_target(folder: Path) -> None:
@@ -38,13 +41,15 @@ def check_target(folder: Path) -> None:
         raise CasecastError(f"{index} is not a casecast model's. Choose another folder.")
 
 
-def save(predictor: Predictor, manifest: Manifest, folder: Path) -> None:
+def save(predictor: Predictor, manifest: Manifest, cure: CureModel | None, folder: Path) -> None:
     from filelock import FileLock
 
     check_target(folder := folder.resolve())
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / LOCK), TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         predictor.save(Path(scratch))
+        if cure:
+            cure.save(Path(scratch))
         files = {p.name: _name(p.read_bytes(), p.name) for p in sorted(Path(scratch).iterdir())}
         for part, name in files.items():
             Path(scratch, part).replace(folder / name)
@@ -56,7 +61,7 @@ def save(predictor: Predictor, manifest: Manifest, folder: Path) -> None:
                 path.unlink()
 
 
-def load(folder: Path) -> tuple[Predictor, Manifest]:
+def load(folder: Path) -> Parts:
     if not (folder / INDEX).is_file():
         raise CasecastError(
             f"{folder} is not a model: it has no {INDEX}. `casecast fit` makes one."
@@ -74,7 +79,7 @@ def load(folder: Path) -> tuple[Predictor, Manifest]:
                 raise _damaged(folder, f"{INDEX} is not as it was saved") from error
 
 
-def _load(folder: Path, index: dict[str, Any], scratch: Path) -> tuple[Predictor, Manifest]:
+def _load(folder: Path, index: dict[str, Any], scratch: Path) -> Parts:
     if (found := index["format"]) > FORMAT:
         raise CasecastError(
             f"The model {folder} is in format {found}, from a newer casecast. "
@@ -94,7 +99,11 @@ def _load(folder: Path, index: dict[str, Any], scratch: Path) -> tuple[Predictor
     if found == 1:
         from_format_1(index, paths, scratch)
     targets = _TARGETS.validate_python(index.pop("targets"))
-    return find_learner(index["learner"]).load(paths, targets), Manifest(**index)
+    return (
+        find_learner(index["learner"]).load(paths, targets),
+        Manifest(**index),
+        CureModel.load(paths),
+    )
 
 
 def _parts(folder: Path) -> list[Path]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from casecast.forecast.forecaster import QUANTILES, Forecast, forecast
+from casecast.forecast.format_1 import forecast_as_format_1
 from casecast.forecast.manifest import Manifest
 from casecast.forecast.notes import judge_starts, new_values
 from casecast.learners.base import Predictor
@@ -28,8 +29,13 @@ def forecast_table(
 ) -> pl.DataFrame:
     events, most = snapshot.events, MOST_CELLS // len(predictor.targets.classes)
     cuts = [0, *(last_rows(events)[most - 1 : -1 : most] + 1).tolist(), events.height]
-    parts = (events[start:end] for start, end in pairwise(cuts))
-    table = pl.concat(_table(predictor, manifest, snapshot, part, zone) for part in parts)
+    parts = (
+        _table(
+            predictor, manifest, snapshot, events[start:end], slice(n * most, (n + 1) * most), zone
+        )
+        for n, (start, end) in enumerate(pairwise(cuts))
+    )
+    table = pl.concat(parts)
     cut, notes = judge_starts(events, manifest)
     if cut.any():
         forecasts = table.columns[1 : table.get_column_index("last_activity")]
@@ -47,16 +53,22 @@ def _table(
     manifest: Manifest,
     snapshot: Snapshot,
     events: pl.DataFrame,
+    cases_of: slice,
     zone: str,
 ) -> pl.DataFrame:
+    """For these `events`, which are those of that slice of the snapshot's cases."""
     rows, targets = last_rows(events), predictor.targets
     cases, now = events[CASE][rows], seconds(events[TIME][rows])
-    running, idle = cases.is_in(snapshot.running.implode()), np.zeros(len(rows))
+    idle = np.zeros(len(rows))
     if snapshot.as_of:
         idle = np.fmax(snapshot.as_of.timestamp() - now, 0)
         now = np.where(np.isnan(now), np.nan, snapshot.as_of.timestamp())
-    found = _forecast(predictor, manifest, snapshot, events, idle, running.to_numpy())
-    columns = {"case": cases} | likeliest(targets.classes, found.next_activity).to_dict()
+    unended = ~has_occurred(events, snapshot.running)[rows].to_numpy()
+    found = _forecast(predictor, manifest, snapshot, events, idle, cases_of, unended)
+    # A running case is taken to go on, though ending may be likelier than any one activity.
+    is_end = np.arange(len(targets.classes)) == targets.end
+    last = found.running[:, None] & is_end & (not manifest.from_format_1)
+    columns = {"case": cases} | likeliest(targets.classes, found.next_activity, last).to_dict()
 
     # For a case without times, or with a model that learned none, these are empty.
     due = np.where(columns["next_activity"] == END, np.nan, now + np.ceil(found.next_time))
@@ -65,13 +77,16 @@ def _table(
     for suffix, days in (("", median), ("_low", low), ("_high", high)):
         columns[f"remaining_days{suffix}"] = pl.Series(days, nan_to_null=True)
 
-    paths = [[targets.classes[step] for step in path] for path in found.continuations or []]
-    columns["continuation"] = pl.Series(paths or [None] * len(rows), dtype=pl.List(pl.String))
+    paths = [path and [targets.classes[step] for step in path] for path in found.continuations]
+    columns["continuation"] = pl.Series(paths, dtype=pl.List(pl.String))
+    columns["chance_running"] = pl.Series(
+        np.maximum(1 - found.next_activity[:, targets.end], unended)
+    )
     for activity, chances in zip(targets.outcomes, found.outcomes.T, strict=True):
         columns[f"chance_{activity}"] = pl.Series(chances, nan_to_null=True)
     columns["last_activity"] = events[ACTIVITY][rows]
     columns["as_of"] = _times(now, zone)
-    columns["running"] = running
+    columns["running"] = pl.Series(found.running | unended)
     return pl.DataFrame(columns)
 
 
@@ -81,21 +96,31 @@ def _forecast(
     snapshot: Snapshot,
     events: pl.DataFrame,
     idle: Seconds,
-    running: np.ndarray,
+    cases_of: slice,
+    unended: np.ndarray,
 ) -> Forecast:
     """A step in progress is taken to end when such steps do. The forecast goes on from there."""
     rows = last_rows(events)
-    unended = ~has_occurred(events, snapshot.running)[rows].to_numpy()
+    has_time = events[TIME][rows].is_not_null().to_numpy()
+    running, needed = snapshot.is_running[cases_of], np.zeros((len(rows), len(QUANTILES)))
+    if unended.any():
+        steps, durations = events[rows[unended]], manifest.step_durations
+        needed[unended] = time_to_complete(steps, snapshot.as_of, durations, QUANTILES)
+        # How long a step took may tell what follows, so a guess at that would mislead the model.
+        events = events.with_columns(events[TIME].clone().scatter(rows[unended], None))
     # The last step of all may be the one in progress, so such a case need not go on.
-    stated = ~unended & (snapshot.stated is not None)
-    if not unended.any():
-        return forecast(predictor, events, rows, idle, running, stated)
-    needed = np.zeros((len(rows), len(QUANTILES)))
-    steps = events[rows[unended]]
-    needed[unended] = time_to_complete(steps, snapshot.as_of, manifest.step_durations, QUANTILES)
-    # How long a step took may tell what follows, so a guess at that would mislead the model.
-    events = events.with_columns(events[TIME].clone().scatter(rows[unended], None))
-    found = forecast(predictor, events, rows, idle * ~unended, running, stated)
+    idle, stated = idle * ~unended, ~unended & (snapshot.stated is not None)
+    if manifest.from_format_1 and len(rows):
+        found = forecast_as_format_1(predictor, events, rows, idle, running, stated)  # type: ignore[arg-type]
+    else:
+        # Without an idle time, only the predictor can tell whether the case goes on.
+        goes_on = np.where(stated | (idle > 0), running, np.nan)
+        if snapshot.inferred:
+            goes_on = np.where(
+                has_time & ~unended, snapshot.inferred.chance_running[cases_of], np.nan
+            )
+        may_run = running | (np.isnan(goes_on) & (not snapshot.end_rule.end_activities))
+        found = forecast(predictor, events, rows, idle, may_run & ~unended, goes_on)
     return replace(
         found,
         next_time=found.next_time + needed[:, 1],

@@ -25,6 +25,8 @@ class Architecture:
     hidden: int
     embedding: int
     readout: int
+    moment_width: int = 0
+    """The size of the vector that tells the heads how long a case has been idle, and when."""
 
     @property
     def state_size(self) -> int:

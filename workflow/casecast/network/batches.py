@@ -13,6 +13,21 @@ from casecast.network.blocks import Block, Cases, Packing
 from casecast.network.packing import pack
 from casecast.network.recipe import Recipe
 
+LANDMARK_WEIGHT = 0.5
+"""How much all landmarks count in the loss, beside all prefixes at their last events."""
+
+
+class LandmarkBatch(NamedTuple):
+    """Prefixes at a time after their last event, with what came after that."""
+
+    rows: Int[np.ndarray, " landmarks"]
+    inputs: Float[np.ndarray, "landmarks moment_width"]
+    likelihoods: Float[np.ndarray, "landmarks classes"]
+    """For each class, the likelihood of what was seen: one-hot once the next activity has come."""
+    binary_labels: Int[np.ndarray, "landmarks binary_outputs"]
+    weights: Float[np.ndarray, "landmarks 1+binary_outputs"]
+    """In the loss of the next activity, and of each binary output. 0 where it is unknown."""
+
 
 @dataclass(frozen=True)
 class Examples(Cases):
@@ -24,6 +39,7 @@ class Examples(Cases):
     """1, 0, or -1 where the log does not say."""
     partial_labels: tuple[Int[np.ndarray, " some"], Float[np.ndarray, "some classes"]] | None = None
     """Some prefixes without a label and, for each class, the likelihood of what was seen."""
+    landmarks: LandmarkBatch | None = None
 
 
 class Batch(NamedTuple):
@@ -34,6 +50,8 @@ class Batch(NamedTuple):
     partial_labels: Float[np.ndarray, "positions classes"] | None
     """All ones, which say nothing, where a prefix has no partial label."""
     dropout: Float[np.ndarray, "positions units"] | None
+    landmarks: LandmarkBatch | None = None
+    """Their `rows` are positions in the block."""
 
 
 class Batches:
@@ -71,7 +89,9 @@ class Batches:
         for packing in self._epochs:
             in_suffix = self._dropped_suffixes()
             blocks = packing, packing.events, packing.filled(), self._counts(packing)
-            for block, events, filled, counts in zip(*blocks, strict=True):
+            for landmarks, block, events, filled, counts in zip(
+                self._landmarks(packing), *blocks, strict=True
+            ):
                 if self._masks_inputs:
                     mask = self._input_mask(block.columns, in_suffix[events])
                     block = block._replace(weights=block.weights * mask)
@@ -80,9 +100,27 @@ class Batches:
                     binary_labels[~filled] = -1
                 if examples.partial_labels:
                     partial_labels = likelihoods[np.where(filled, likelihood_of[events], -1)]
-                yield Batch(
-                    block, counts, binary_labels, partial_labels, self._dropout(len(events))
-                )
+                dropout = self._dropout(len(events))
+                yield Batch(block, counts, binary_labels, partial_labels, dropout, landmarks)
+
+    def _landmarks(self, packing: Packing) -> Iterator[LandmarkBatch | None]:
+        """For each block, a sample of one size from those in it, weighted to stand for them all."""
+        if (landmarks := self.examples.landmarks) is None:
+            yield from [None] * len(packing)
+            return
+        blocks, positions = np.divmod(packing.positions[landmarks.rows], packing.block_size)
+        order, counts = (
+            np.argsort(blocks, kind="stable"),
+            np.bincount(blocks, minlength=len(packing)),
+        )
+        size = packing.block_size // 2 + 1
+        scale = LANDMARK_WEIGHT * self.examples.scored.sum() / len(order) / size
+        for start, count in zip(np.cumsum(counts) - counts, counts, strict=True):
+            places = start + (np.arange(size) + self._random.random()) * count / size
+            chosen = order.take(places.astype(int), mode="clip")
+            *labelled, weights = (array[chosen] for array in landmarks[1:])
+            weights *= np.float32(scale * count)
+            yield LandmarkBatch(positions[chosen].astype(np.int32), *labelled, weights)  # type: ignore[call-arg]
 
     def _counts(self, packing: Packing) -> Iterator[np.ndarray]:
         classes, labels = self._architecture.classes, self.examples.labels

@@ -56,6 +56,13 @@ class Block(NamedTuple):
     """The states that make up the next carry. The first is always the empty prefix's."""
 
 
+class MomentInputs(NamedTuple):
+    """Times after some of a block's events, at which the heads are asked again."""
+
+    positions: Int[np.ndarray, " moments"]
+    inputs: Float[np.ndarray, "moments moment_width"]
+
+
 class Packing:
     """Where in a run of blocks each prefix is computed."""
 

@@ -14,7 +14,7 @@ from casecast.network.architecture import (
     Parameters,
     TrainedNetwork,
 )
-from casecast.network.blocks import Block, Packing
+from casecast.network.blocks import Block, MomentInputs, Packing
 from casecast.network.gradients import IN_BOUNDS, matmul, recur, sparse_matmul
 
 Carry = list[Float[Array, "carried state"]]
@@ -35,11 +35,16 @@ class Network(nn.Module):
         self.recurrent = [Recurrent(cell, sizes.hidden) for _ in range(sizes.layers)]
         self.readout = _dense(sizes.readout)
         self.output = _dense(sizes.classes + sizes.binary_outputs)
+        self.moment = _dense(sizes.readout or sizes.classes + sizes.binary_outputs)
 
     def __call__(
-        self, block: Block, carry: Carry, dropout: Dropout = None
-    ) -> tuple[Float[Array, "positions outputs"], Carry]:
-        """The logits after each event of the block, and the carry for the next block."""
+        self,
+        block: Block,
+        carry: Carry,
+        dropout: Dropout = None,
+        moments: MomentInputs | None = None,
+    ) -> tuple[Float[Array, "positions+moments outputs"], Carry]:
+        """The logits after each event of the block and at the later `moments`, and the carry."""
         sizes, carried = self.architecture, []
         x = self.embed(block)
         if sizes.embedding:
@@ -55,9 +60,12 @@ class Network(nn.Module):
             x = jnp.hstack([x, event])
         if dropout is not None:
             x *= dropout
-        if sizes.readout:
-            x = nn.relu(self.readout(x))
-        return self.output(x), carried
+        x = self.readout(x) if sizes.readout else self.output(x)
+        if moments is not None:
+            x = jnp.vstack(
+                [x, x.at[moments.positions].get(**IN_BOUNDS) + self.moment(moments.inputs)]
+            )
+        return self.output(nn.relu(x)) if sizes.readout else x, carried
 
 
 class SparseDense(nn.Module):
@@ -98,7 +106,9 @@ def initial_parameters(architecture: Architecture, random: np.random.Generator) 
     """Flax gives the shapes and NumPy the values: JAX's generator is slow to compile."""
     one = np.zeros((1, 1), np.int32)
     block, carry = Block(one, one * 1.0, one, one[0]), initial_carry(architecture, 1)
-    shapes = jax.eval_shape(lambda: Network(architecture).init(jax.random.key(0), block, carry))
+    width, init = architecture.moment_width, Network(architecture).init
+    moments = MomentInputs(one[0], np.zeros((1, width), np.float32)) if width else None
+    shapes = jax.eval_shape(lambda: init(jax.random.key(0), block, carry, None, moments))
 
     def draw(layer: str, shape: tuple[int, ...]) -> np.ndarray:
         # Few inputs are active at once, so the first layer's scale does not follow their number.

@@ -19,6 +19,8 @@ Logits = Float[np.ndarray, "prefixes outputs"]
 States = Float[np.ndarray, "prefixes layers parts hidden"]
 Columns = Int[np.ndarray, "prefixes slots"]
 Weights = Float[np.ndarray, "prefixes slots"]
+MomentVectors = Float[np.ndarray, "prefixes moment_width"] | None
+"""A row of NaN stands for the time of the last event."""
 
 
 class NumpyNetwork:
@@ -33,8 +35,10 @@ class NumpyNetwork:
             if layer != "embed"
         }
 
-    def read(self, cases: Cases, rows: Int[np.ndarray, " prefixes"]) -> tuple[Logits, States]:
-        """The logits and hidden states of the prefixes that end at `rows`, which are distinct."""
+    def read(
+        self, cases: Cases, rows: Int[np.ndarray, " prefixes"], moments: MomentVectors = None
+    ) -> tuple[Logits, States]:
+        """The logits and hidden states of the prefixes that end at `rows`."""
         sizes, lengths = self._sizes, cases.lengths
         case = np.cumsum(lengths == 1) - 1
         furthest = np.zeros(case[-1] + 1, lengths.dtype)
@@ -47,17 +51,21 @@ class NumpyNetwork:
         for at in _by_length(np.flatnonzero(lengths < furthest[case]), lengths):
             _, states = self._step(latest[case[at]], cases.columns[at], cases.weights[at])
             latest[case[at]] = kept[kept_at[at]] = states
-        return self.extend(kept[:-1], cases.columns[rows], cases.weights[rows])
+        before = kept[kept_at[rows - 1]]
+        return self.extend(before, cases.columns[rows], cases.weights[rows], moments)
 
-    def extend(self, states: States, columns: Columns, weights: Weights) -> tuple[Logits, States]:
+    def extend(
+        self, states: States, columns: Columns, weights: Weights, moments: MomentVectors = None
+    ) -> tuple[Logits, States]:
         """The logits and hidden states once one more event is added to each prefix."""
         logits, after = [], []
         for start in range(0, len(states), _CHUNK):
             at = slice(start, start + _CHUNK)
             x, stepped = self._step(states[at], columns[at], weights[at])
-            if self._sizes.readout:
-                x = np.maximum(self._dense("readout", x), 0)
-            logits.append(self._dense("output", x))
+            x = self._dense("readout" if self._sizes.readout else "output", x)
+            if moments is not None:
+                x += np.nan_to_num(self._dense("moment", moments[at]))
+            logits.append(self._dense("output", np.maximum(x, 0)) if self._sizes.readout else x)
             after.append(stepped)
         return np.concatenate(logits), np.concatenate(after)
 

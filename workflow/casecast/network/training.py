@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int
 
 from casecast.network.architecture import Architecture, Parameters, TrainedNetwork
 from casecast.network.batches import Batch, Batches, Examples
-from casecast.network.blocks import PrefixTrie
+from casecast.network.blocks import MomentInputs, PrefixTrie
 from casecast.network.module import (
     Carry,
     Network,
@@ -88,20 +88,36 @@ def loss(
     parameters: Parameters, architecture: Architecture, carry: Carry, batch: Batch
 ) -> tuple[Float[Array, ""], Carry]:
     """The summed loss of a batch's prefixes, and the carry for the next batch."""
-    apply = Network(architecture).apply
-    logits, carry = apply({"params": parameters}, batch.block, carry, batch.dropout)  # type: ignore[assignment]
+    apply, later = Network(architecture).apply, batch.landmarks
+    moments = None if later is None else MomentInputs(later.rows, later.inputs)
+    logits, carry = apply({"params": parameters}, batch.block, carry, batch.dropout, moments)  # type: ignore[assignment]
+    logits, at_landmarks = jnp.split(logits, [len(batch.counts)])
     of_classes, binary = jnp.split(logits, [architecture.classes], axis=1)
     log_probabilities = jax.nn.log_softmax(of_classes)
     total = -jnp.sum(log_probabilities * batch.counts)
     if batch.partial_labels is not None:
-        likelihoods = jnp.sum(jnp.exp(log_probabilities) * batch.partial_labels, axis=1)
-        total -= jnp.sum(jnp.log(likelihoods + 1e-6))
+        total += jnp.sum(_partial_loss(log_probabilities, batch.partial_labels))
     if batch.binary_labels is not None:
-        errors = -jax.nn.log_sigmoid((2.0 * batch.binary_labels - 1) * binary)
+        errors = _binary_loss(binary, batch.binary_labels)
         # Unscored prefixes have these labels too, and must not drown the next activity.
         weight = BINARY_WEIGHT * jnp.sum(batch.counts) / len(batch.counts)
         total += weight * jnp.sum(errors * (batch.binary_labels >= 0))
+    if later is not None:
+        of_classes, binary = jnp.split(at_landmarks, [architecture.classes], axis=1)
+        total += later.weights[:, 0] @ _partial_loss(
+            jax.nn.log_softmax(of_classes), later.likelihoods
+        )
+        errors = _binary_loss(binary, later.binary_labels)
+        total += BINARY_WEIGHT * jnp.sum(errors * later.weights[:, 1:])
     return total, carry
+
+
+def _partial_loss(log_probabilities: Array, likelihoods: np.ndarray) -> Array:
+    return -jnp.log(jnp.sum(jnp.exp(log_probabilities) * likelihoods, axis=1) + 1e-6)
+
+
+def _binary_loss(logits: Array, labels: np.ndarray) -> Array:
+    return -jax.nn.log_sigmoid((2.0 * labels - 1) * logits)
 
 
 State = tuple[Parameters, optax.OptState]

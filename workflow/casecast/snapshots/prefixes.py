@@ -87,6 +87,14 @@ def last_rows(events: pl.DataFrame) -> Int[np.ndarray, " cases"]:
     return np.flatnonzero(np.roll(prefix_lengths(events), -1) == 1)
 
 
+def cases_up_to(events: pl.DataFrame, rows: Rows) -> tuple[pl.DataFrame, Rows]:
+    """Only the events that the prefixes which end at `rows` need, and their rows among those."""
+    starts = rows + 1 - prefix_lengths(events)[rows]
+    opened, closed = (np.bincount(at, minlength=events.height + 1) for at in (starts, rows + 1))
+    needed = np.cumsum(opened - closed)[:-1] > 0
+    return events.filter(needed), (np.cumsum(needed) - 1)[rows]
+
+
 def seconds(times: pl.Series) -> Seconds:
     """Since 1970, with NaN for a missing time."""
     return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
 
 from casecast.logs.schema import CASE, TIME
 from casecast.settings import Completion
@@ -21,6 +21,12 @@ QUICK_SHARE = 0.25
 _INFERRED = Completion()
 
 
+class Inferred(NamedTuple):
+    running: Bool[np.ndarray, " cases"]
+    chance_running: Float[np.ndarray, " cases"]
+    """The chance that anything more happens."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     events: pl.DataFrame
@@ -30,6 +36,8 @@ class Snapshot:
     end_rule: EndRule
     stated: pl.Series | None = None
     """The running cases, where the setting `running` gives them. It overrules `end_rule`."""
+    inferred: Inferred | None = None
+    """What a model makes of each case, from all that it knows. It refines `end_rule`."""
 
     @classmethod
     def of(cls, events: pl.DataFrame, completion: Completion = _INFERRED) -> Self:
@@ -44,6 +52,8 @@ class Snapshot:
         """The ids of the cases that have not finished."""
         if self.stated is not None:
             return self.stated
+        if self.inferred:
+            return self.events[CASE][last_rows(self.events)[self.inferred.running]]
         return running_cases(self.events, self.end_rule, self.as_of)
 
     @cached_property

@@ -1,6 +1,7 @@
 """Which cases a model trains, validates and is tested on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from casecast.errors import CasecastError
 from casecast.logs.schema import ACTIVITY, TIME
 from casecast.settings import Completion, Splitting
-from casecast.snapshots.censoring import observed
+from casecast.snapshots.censoring import Durations, observed
 from casecast.snapshots.prefixes import list_prefixes, prefix_lengths
 from casecast.snapshots.running.status import earlier_settings
 from casecast.snapshots.snapshot import Snapshot, until
@@ -46,6 +47,16 @@ class Fold:
     def part(self, *names: str) -> Self:
         chosen = self.prefixes["part"].is_in(names)
         return type(self)(self.events.filter(chosen), self.prefixes.filter(chosen))
+
+    @cached_property
+    def durations(self) -> Durations:
+        return Durations.of(self.events, self.prefixes)
+
+    @property
+    def examples(self) -> np.ndarray:
+        """The rows of the scored prefixes, and of those whose next activity is still to come."""
+        waiting = ~self.durations.followed & (self.durations.wait > 0)
+        return np.flatnonzero(self.prefixes["scored"].to_numpy() | waiting)
 
     @property
     def scored(self) -> np.ndarray:

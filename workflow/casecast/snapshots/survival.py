@@ -14,6 +14,11 @@ from jaxtyping import Bool, Float, Int
 from casecast.snapshots.prefixes import Seconds
 
 _SHARES = np.concatenate([np.arange(1, 24) / 24, [0.98, 0.995, 1]])
+LEVELS = np.array([0.01, *np.arange(1, 20) / 20, 0.99])
+"""A forecast of a duration is its quantiles at these levels."""
+INTERVAL = np.searchsorted(LEVELS, [0.1, 0.5, 0.9])
+"""The places of the three that users see."""
+MEDIAN = INTERVAL[1]
 _INSTANT = 1.0
 """The first bin, in seconds, holds the events that share a time stamp."""
 
@@ -35,6 +40,19 @@ class TimeBins:
 
     def __len__(self) -> int:
         return len(self.ends)
+
+    @property
+    def longest(self) -> float:
+        return max(self.ends, default=0)
+
+    def quantiles(
+        self, logits: Float[np.ndarray, "prefixes bins"]
+    ) -> Float[np.ndarray, "prefixes levels"] | None:
+        """At `LEVELS`, for a duration that does end within the bins. None if there are no bins."""
+        if not self.ends:
+            return None
+        curves = SurvivalCurves(self, logits, np.zeros(len(logits)))
+        return curves.quantiles(LEVELS * curves.chance_of_ending[:, None])
 
     def labels(
         self, durations: Seconds, ended: Bool[np.ndarray, " prefixes"], delay: Seconds
@@ -72,6 +90,10 @@ class SurvivalCurves:
         at = np.arange(len(logits)), now
         self.cumulative_hazard = self._total[at] + self._rates[at] * (idle - self._edges[now])
         """Minus the logarithm of the chance of having taken that long."""
+        self.chance_of_ending = -np.expm1(
+            np.minimum(self.cumulative_hazard - self._total[:, -1], 0)
+        )
+        """That of ending within the bins, from now on."""
 
     def quantiles(
         self, shares: Float[np.ndarray, "prefixes quantiles"]

@@ -8,8 +8,8 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from casecast.logs.schema import ACTIVITY, END, TIME
-from casecast.snapshots.censoring import Durations
-from casecast.snapshots.prefixes import Rows
+from casecast.snapshots.landmarks.moments import while_waiting
+from casecast.snapshots.prefixes import Rows, Seconds
 from casecast.snapshots.splits import Fold
 from casecast.snapshots.survival import TimeBins
 from casecast.snapshots.transitions import Codes, Transitions
@@ -17,6 +17,8 @@ from casecast.vocabulary import Vocabulary
 
 LONGEST_CONTINUATION = 200
 LIKELIEST = 3
+_BIN_SAMPLE = 20_000
+_FEWEST_STEPS = 5
 
 PartialLabels = tuple[Rows, Float[np.ndarray, "prefixes classes"]]
 
@@ -26,7 +28,8 @@ class Targets:
     """The next activity is one of `classes`. Each of the other targets is a run of binary outputs.
 
     In order, those are the hazards of the next event's time, the hazards of the case's end, and
-    for each outcome whether it still occurs. A target that is not asked for has no outputs.
+    for each outcome whether it still occurs. All are those of a case that goes on. A target that is
+    not asked for has no outputs.
     """
 
     classes: list[str]
@@ -47,11 +50,19 @@ class Targets:
     def every(cls, train: Fold, outcomes: list[str]) -> Self:
         """All that a forecast holds. A log without times has no durations to learn."""
         longest = min(int(train.prefixes["length"].to_numpy().max()), LONGEST_CONTINUATION)
-        durations, timed = Durations.of(train.events, train.prefixes), train.events[TIME].count()
-        wait, remaining = (
-            TimeBins.fit(seen) if timed else TimeBins([])
-            for seen in (durations.wait, durations.remaining)
-        )
+        seen, random = train.durations, np.random.default_rng(0)
+        rows, idle = while_waiting(seen, _BIN_SAMPLE)
+
+        def bins(durations: Seconds) -> TimeBins:
+            """Fine where the durations of waiting cases are, and reaching the longest of all."""
+            at_events = (
+                random.choice(durations, _BIN_SAMPLE // 4),
+                [np.nanmax(durations, initial=0)],
+            )
+            return TimeBins.fit(np.concatenate([durations[rows] - idle, *at_events]))
+
+        timed = train.events[TIME].count()
+        wait, remaining = (bins(t) if timed else TimeBins([]) for t in (seen.wait, seen.remaining))
         classes = cls.next_activity(train).classes
         return cls(classes, longest, wait, remaining, outcomes)
 
@@ -76,47 +87,67 @@ class Targets:
         return self.codes(fold.prefixes["next"])
 
     def binary_labels(self, fold: Fold) -> Int[np.ndarray, "prefixes binary_outputs"]:
-        """1, 0, or -1 where censoring or delayed entry leaves it unknown."""
-        seen = Durations.of(fold.events, fold.prefixes)
-        columns = [
-            self.next_time.labels(seen.wait, seen.followed, seen.delay),
-            self.remaining_time.labels(seen.remaining, seen.finished, seen.delay),
-        ]
-        for activity in self.outcomes:
+        """As of each prefix's last event: 1, 0, or -1 where the log does not say."""
+        seen = fold.durations
+        wait = self.next_time.labels(seen.wait, seen.followed, seen.delay)
+        remaining = self.remaining_time.labels(seen.remaining, seen.finished, seen.delay)
+        return np.column_stack([wait, remaining, self.outcome_labels(fold)])
+
+    def outcome_labels(self, fold: Fold) -> Int[np.ndarray, "prefixes outcomes"]:
+        seen = fold.durations
+        # A running case can only ever be labelled 1, so counting it would inflate every chance.
+        known = seen.finished & seen.followed & (seen.delay == 0)
+        labels = np.empty((len(known), len(self.outcomes)), np.int8)
+        for column, activity in zip(labels.T, self.outcomes, strict=True):
             so_far = np.cumsum((fold.events[ACTIVITY] == activity).to_numpy())
-            # A running case can only ever be labelled 1, so counting it would inflate every chance.
-            known = seen.finished & (seen.delay == 0)
-            columns.append(np.where(known, so_far[seen.last] > so_far, np.int8(-1)))
-        return np.column_stack(columns)
+            column[:] = np.where(known, so_far[seen.last] > so_far, -1)
+        return labels
 
-    def partial_labels(self, fold: Fold) -> PartialLabels | None:
-        """The last prefixes of running cases, and each class's chance of taking so long to come.
+    def partial_labels(self, fold: Fold, rows: Rows, idle: Seconds) -> PartialLabels:
+        """Which of `rows` are still waiting, and each class's chance of taking so long to come.
 
+        That is given the `idle` time which they are seen at.
         Near the end of an export only the quick next steps have been seen. A learner that had those
         alone would tie them to whatever is recent, such as this year's prices.
         """
-        seen = Durations.of(fold.events, fold.prefixes)
-        rows = np.flatnonzero(~seen.followed & ~np.isnan(seen.wait))
-        if not len(rows):
-            return None
-        last = self.codes(fold.events[ACTIVITY][rows])
-        likelihoods = self.transitions(fold).survival(last, seen.wait[rows], len(self.classes))
-        likelihoods[:, self.end] = 0  # A running case goes on.
-        known = likelihoods.any(axis=1)
-        return rows[known], likelihoods[known].astype(np.float32)
+        seen = fold.durations
+        waiting = np.flatnonzero(~seen.followed[rows] & ~np.isnan(seen.wait[rows]))
+        likelihoods = np.zeros((len(waiting), len(self.classes)), np.float32)
+        if len(waiting):
+            last, steps = self.codes(fold.events[ACTIVITY][rows[waiting]]), self.transitions(fold)
+            so_far, then = (
+                steps.lasting(last, waited[waiting], len(self.classes))
+                for waited in (seen.wait[rows], idle)
+            )
+            so_far[:, self.end] = then[:, self.end] = 0  # A running case goes on.
+            # A class that few steps speak for is taken to be as slow as all together.
+            waiting, so_far, then = (
+                a[so_far.sum(axis=1) >= _FEWEST_STEPS] for a in (waiting, so_far, then)
+            )
+            overall = so_far.sum(axis=1, keepdims=True) / then.sum(axis=1, keepdims=True)
+            likelihoods = (so_far + _FEWEST_STEPS * overall) / (then + _FEWEST_STEPS)
+            likelihoods[:, self.end] = 0
+        return waiting, likelihoods / likelihoods.max(axis=1, keepdims=True)
 
     def transitions(self, fold: Fold) -> Transitions:
-        rows, waits = fold.scored, Durations.of(fold.events, fold.prefixes).wait
-        last = self.codes(fold.events[ACTIVITY])
-        return Transitions.fit(last[rows], self.labels(fold)[rows], waits[rows])
+        rows, last = fold.scored, self.codes(fold.events[ACTIVITY])
+        steps = last[rows], self.labels(fold)[rows], fold.durations.wait[rows]
+        return Transitions.fit(*steps, np.ones(len(rows)))
 
 
 def likeliest(
-    classes: list[str], probabilities: Float[np.ndarray, "prefixes classes"]
+    classes: list[str],
+    probabilities: Float[np.ndarray, "prefixes classes"],
+    last: np.ndarray | bool = False,
 ) -> pl.DataFrame:
-    """The columns `next_activity` and `probability`, and the same with `_2` and `_3`."""
+    """The columns `next_activity` and `probability`, and the same with `_2` and `_3`.
+
+    The classes that are marked in `last` come after all others.
+    """
     columns, names = {}, pl.Series(classes)
-    for rank, chosen in enumerate(np.argsort(-probabilities, axis=1, kind="stable").T[:LIKELIEST]):
+    for rank, chosen in enumerate(
+        np.argsort(last * 2 - probabilities, axis=1, kind="stable").T[:LIKELIEST]
+    ):
         suffix = f"_{rank + 1}" if rank else ""
         columns[f"next_activity{suffix}"] = names[chosen]
         chances = probabilities[np.arange(len(chosen)), chosen]

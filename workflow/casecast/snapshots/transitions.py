@@ -13,8 +13,7 @@ _LONGER = np.linspace(1, 0, 64) ** 3
 
 They crowd towards the longest, since that is where open cases are.
 """
-_RECORD_CHANCE = 1e-3
-"""The chance that a transition takes longer than it ever has."""
+_SAME_INSTANT = 1e-3
 
 Codes = Int[np.ndarray, " prefixes"]
 
@@ -23,33 +22,36 @@ Codes = Int[np.ndarray, " prefixes"]
 class Transitions:
     sources: Int[np.ndarray, " transitions"]
     followers: Int[np.ndarray, " transitions"]
-    counts: Int[np.ndarray, " transitions"]
+    counts: Float[np.ndarray, " transitions"]
     waits: Float[np.ndarray, "transitions quantiles"]
 
     @classmethod
-    def fit(cls, sources: Codes, followers: Codes, waits: Seconds) -> Self:
-        """A wait of NaN, as before the end of a case, agrees with any idle time."""
+    def fit(cls, sources: Codes, followers: Codes, waits: Seconds, weights: np.ndarray) -> Self:
+        """A wait of NaN, as before the end of a case, counts only where there is no idle time."""
         order = np.lexsort((waits, followers, sources))
         keys = (sources[order].astype(np.int64) << 32) + followers[order]
-        _, starts, counts = np.unique(keys, return_index=True, return_counts=True)
-        ranks = np.minimum((1 - _LONGER) * counts[:, None], counts[:, None] - 1).astype(int)
-        kept = np.nan_to_num(waits[order[starts[:, None] + ranks]], nan=np.inf)
+        _, starts, sizes = np.unique(keys, return_index=True, return_counts=True)
+        totals = np.append(0, np.cumsum(weights[order]))
+        counts = totals[starts + sizes] - totals[starts]
+        ranks = np.searchsorted(
+            totals, totals[starts, None] + (1 - _LONGER) * counts[:, None], "right"
+        )
+        ranks = np.clip(ranks - 1 - starts[:, None], 0, sizes[:, None] - 1)
+        kept = np.nan_to_num(waits[order[starts[:, None] + ranks]])
         return cls(sources[order[starts]], followers[order[starts]], counts, kept)
 
-    def survival(
-        self, sources: Codes, idle: Seconds, classes: int, weighted: bool = False
+    def lasting(
+        self, sources: Codes, idle: Seconds, classes: int
     ) -> Float[np.ndarray, "prefixes classes"]:
-        """The share of each class's waits after `sources` that reach `idle`; 0 if it never came.
-
-        `weighted` gives the number of those waits in place of their share.
-        """
-        found, shares = np.zeros((len(sources), classes)), np.append(_LONGER, 0)
-        rows_of = {source: np.flatnonzero(sources == source) for source in np.unique(self.sources)}
-        for source, follower, count, waits in zip(*vars(self).values(), strict=True):
-            share = np.maximum(
-                shares[np.searchsorted(waits, idle[rows_of[source]])], _RECORD_CHANCE / count
-            )
-            found[rows_of[source], follower] = (
-                share * count if weighted else share.clip(_RECORD_CHANCE)
-            )
+        """How many steps from `sources` to each class took over `idle` seconds; all, for 0."""
+        idle = idle + _SAME_INSTANT * (idle > 0)
+        found, shares = np.zeros((len(sources), classes), np.float32), np.append(_LONGER, 0)
+        for source in np.unique(sources):
+            rows, steps = np.flatnonzero(sources == source), np.flatnonzero(self.sources == source)
+            waited, back = np.unique(idle[rows], return_inverse=True)
+            counts = np.zeros((len(waited), classes), np.float32)
+            for step in steps:
+                lasted = shares[np.searchsorted(self.waits[step], waited)]
+                counts[:, self.followers[step]] = lasted * self.counts[step]
+            found[rows] = counts[back]
         return found

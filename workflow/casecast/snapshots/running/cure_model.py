@@ -19,6 +19,9 @@ _ENOUGH_EVENTS = (3, 30)
 """The occurrences that an ending needs to overrule a shorter one, in a tiny log and in others."""
 _RARE = 0.1
 """Where fewer reopened cases stop short of another end, a slow one is still running."""
+_LONG_WAIT, _OVERDUE = 0.99, 2
+"""A case is overdue after twice the wait that this share of steps stays within."""
+_FEWEST_ABANDONED = 10
 TAIL_DAMPING = 0.05
 """Keeps one case that is reopened after the longest wait from taking the whole curve to zero."""
 
@@ -34,6 +37,31 @@ class Ending(BaseModel):
 
 def fit_endings(events: pl.DataFrame, running: pl.Series | None) -> list[Ending]:
     """Where the `running` cases are known, the others' last waits are endless."""
+    return _fit(_waits(events, running))
+
+
+def fit_abandonments(
+    events: pl.DataFrame, ends: pl.Series, running: pl.Series | None
+) -> list[Ending]:
+    """The same for the steps before an end, at the activities where cases are plainly left.
+
+    The user has said that such cases are open, so a few slow ones prove nothing. It takes many
+    overdue cases, and more than twice as many as ever came back after so long.
+    """
+    before_end = ~events.select(CASE, end=ends).select(pl.col("end").cum_max().over(CASE))["end"]
+    waits = _waits(events, running).filter(before_end)
+    wait, censored = pl.col("wait"), pl.col("censored")
+    long_wait = wait.filter(~censored).quantile(_LONG_WAIT, "higher")
+    enough = (~censored).sum().over("back0") >= _FEWEST_ABANDONED
+    usual = pl.when(enough).then(long_wait.over("back0")).otherwise(long_wait)
+    waits = waits.with_columns(overdue=(wait > _OVERDUE * usual) & events[TIME].is_not_null().any())
+    left, came_back = (
+        (pl.col("overdue") & side).sum().over("back0") for side in (censored, ~censored)
+    )
+    return _fit(waits.filter(left >= _FEWEST_ABANDONED, left > 2 * came_back))
+
+
+def _waits(events: pl.DataFrame, running: pl.Series | None) -> pl.DataFrame:
     until = pl.when(IS_LAST).then(pl.col(TIME).max()).otherwise(pl.col(TIME).shift(-1))
     # Without times, every wait that ended was short and every other is endless.
     untimed = pl.when(IS_LAST).then(np.inf).otherwise(0.0)
@@ -41,7 +69,7 @@ def fit_endings(events: pl.DataFrame, running: pl.Series | None) -> list[Ending]
     if running is not None:
         ended = IS_LAST & ~pl.col(CASE).is_in(running.implode())
         seconds = pl.when(ended).then(np.inf).otherwise(seconds)
-    return _fit(events.select(*_recent_activities(), censored=IS_LAST, wait=seconds))
+    return events.select(*_recent_activities(), censored=IS_LAST, wait=seconds)
 
 
 def fit_reopenings(events: pl.DataFrame, ends: pl.Series) -> list[Ending]:

@@ -4,13 +4,14 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from pydantic import BaseModel, ConfigDict
 
 from casecast.logs.schema import ACTIVITY, CASE, TIME
 from casecast.snapshots.prefixes import last_rows, seconds
 from casecast.snapshots.running.cure_model import (
     Ending,
+    fit_abandonments,
     fit_endings,
     fit_reopenings,
     idle_limits_of,
@@ -24,6 +25,8 @@ class EndRule(BaseModel):
     end_activities: list[str] | None = None
     endings: list[Ending] = []
     """Which last activities leave a case running. With `end_activities`, those after an end."""
+    abandonments: list[Ending] = []
+    """With `end_activities`, the last activities at which cases are left before they reach one."""
     step_limits: dict[str, float] = {}
     """For how long a step of these activities may be in progress. Others may for ever."""
 
@@ -34,7 +37,9 @@ def fit_end_rule(
     """`running` has the ids of the running cases, where a setting gives them."""
     rule = EndRule(end_activities=end_activities, step_limits=fit_step_limits(events))
     if end_activities:
-        return rule.model_copy(update={"endings": fit_reopenings(events, _ends(events, rule))})
+        ends = _ends(events, rule)
+        found = fit_reopenings(events, ends), fit_abandonments(events, ends, running)
+        return rule.model_copy(update=dict(zip(("endings", "abandonments"), found, strict=True)))
     return rule.model_copy(update={"endings": fit_endings(events, running)})
 
 
@@ -51,14 +56,24 @@ def idle_limits(events: pl.DataFrame, rule: EndRule) -> Float[np.ndarray, " case
     """For how many seconds after its last event the rule takes each case as running."""
     lasts, limits = last_rows(events), idle_limits_of(events, rule.endings)
     if rule.end_activities:
-        ends = _ends(events, rule).to_numpy()
-        has_ended = np.diff(ends.cumsum()[lasts], prepend=0) > 0
-        limits = np.where(has_ended, np.where(ends[lasts], 0, limits), np.inf)
+        after_end = np.where(_ends(events, rule).to_numpy()[lasts], 0, limits)
+        before_end = idle_limits_of(events, rule.abandonments)
+        limits = np.where(_has_ended(events, rule), after_end, before_end)
     latest = events[lasts]
     started = in_progress(latest).arg_true()
     of_steps = [rule.step_limits.get(activity, np.inf) for activity in latest[ACTIVITY][started]]
     limits[started] = np.maximum(limits[started], of_steps)
     return limits
+
+
+def in_doubt(events: pl.DataFrame, rule: EndRule) -> Bool[np.ndarray, " cases"]:
+    """The cases that only their silence can end: at a step where others were seen to stop."""
+    started = in_progress(events[last_rows(events)]).to_numpy()
+    return (idle_limits(events, rule) < np.inf) & ~_has_ended(events, rule) & ~started
+
+
+def _has_ended(events: pl.DataFrame, rule: EndRule) -> Bool[np.ndarray, " cases"]:
+    return np.diff(_ends(events, rule).to_numpy().cumsum()[last_rows(events)], prepend=0) > 0
 
 
 def _ends(events: pl.DataFrame, rule: EndRule) -> pl.Series:

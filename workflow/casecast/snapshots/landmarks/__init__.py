@@ -1,0 +1,1 @@
+"""Landmarking: learning from cases as they stood at moments between their events."""
