@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from jaxtyping import Bool, Float
 
 from casecast.forecast.forecaster import QUANTILES, Forecast, forecast
 from casecast.forecast.format_1 import forecast_as_format_1
@@ -24,17 +26,38 @@ MOST_CELLS = 20_000_000
 _NEW = ["new_activities", "new_values"]
 
 
+class _Status(NamedTuple):
+    """What a snapshot says of each of its cases."""
+
+    idle: Seconds
+    unended: Bool[np.ndarray, " cases"]
+    """Its last step is in progress. That may be its last of all, so it need not go on."""
+    running: Bool[np.ndarray, " cases"]
+    goes_on: Float[np.ndarray, " cases"]
+    """The chance of another event, or NaN where only the predictor can tell."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        rows, running = last_rows(snapshot.events), snapshot.is_running
+        latest = seconds(snapshot.events[TIME][rows])
+        unended = ~has_occurred(snapshot.events, snapshot.running)[rows].to_numpy()
+        idle = np.fmax((snapshot.as_of.timestamp() if snapshot.as_of else latest) - latest, 0)
+        if snapshot.inferred:
+            known, chance = ~np.isnan(latest), snapshot.inferred.chance_running
+        else:
+            known, chance = (idle > 0) | (snapshot.stated is not None), running * 1.0
+        return cls(idle * ~unended, unended, running, np.where(known & ~unended, chance, np.nan))
+
+
 def forecast_table(
     predictor: Predictor, manifest: Manifest, snapshot: Snapshot, zone: str
 ) -> pl.DataFrame:
     events, most = snapshot.events, MOST_CELLS // len(predictor.targets.classes)
     cuts = [0, *(last_rows(events)[most - 1 : -1 : most] + 1).tolist(), events.height]
-    parts = (
-        _table(
-            predictor, manifest, snapshot, events[start:end], slice(n * most, (n + 1) * most), zone
-        )
-        for n, (start, end) in enumerate(pairwise(cuts))
-    )
+    status, parts = _Status.of(snapshot), []
+    for number, (start, end) in enumerate(pairwise(cuts)):
+        some = _Status(*(array[number * most : (number + 1) * most] for array in status))
+        parts.append(_table(predictor, manifest, snapshot, events[start:end], some, zone))
     table = pl.concat(parts)
     cut, notes = judge_starts(events, manifest)
     if cut.any():
@@ -53,18 +76,15 @@ def _table(
     manifest: Manifest,
     snapshot: Snapshot,
     events: pl.DataFrame,
-    cases_of: slice,
+    status: _Status,
     zone: str,
 ) -> pl.DataFrame:
-    """For these `events`, which are those of that slice of the snapshot's cases."""
-    rows, targets = last_rows(events), predictor.targets
+    """For these `events`, which are some of the snapshot's cases."""
+    rows, targets, unended = last_rows(events), predictor.targets, status.unended
     cases, now = events[CASE][rows], seconds(events[TIME][rows])
-    idle = np.zeros(len(rows))
     if snapshot.as_of:
-        idle = np.fmax(snapshot.as_of.timestamp() - now, 0)
         now = np.where(np.isnan(now), np.nan, snapshot.as_of.timestamp())
-    unended = ~has_occurred(events, snapshot.running)[rows].to_numpy()
-    found = _forecast(predictor, manifest, snapshot, events, idle, cases_of, unended)
+    found = _forecast(predictor, manifest, snapshot, events, status)
     # A running case is taken to go on, though ending may be likelier than any one activity.
     is_end = np.arange(len(targets.classes)) == targets.end
     last = found.running[:, None] & is_end & (not manifest.from_format_1)
@@ -95,30 +115,20 @@ def _forecast(
     manifest: Manifest,
     snapshot: Snapshot,
     events: pl.DataFrame,
-    idle: Seconds,
-    cases_of: slice,
-    unended: np.ndarray,
+    status: _Status,
 ) -> Forecast:
     """A step in progress is taken to end when such steps do. The forecast goes on from there."""
-    rows = last_rows(events)
-    has_time = events[TIME][rows].is_not_null().to_numpy()
-    running, needed = snapshot.is_running[cases_of], np.zeros((len(rows), len(QUANTILES)))
+    rows, (idle, unended, running, goes_on) = last_rows(events), status
+    needed = np.zeros((len(rows), len(QUANTILES)))
     if unended.any():
         steps, durations = events[rows[unended]], manifest.step_durations
         needed[unended] = time_to_complete(steps, snapshot.as_of, durations, QUANTILES)
         # How long a step took may tell what follows, so a guess at that would mislead the model.
         events = events.with_columns(events[TIME].clone().scatter(rows[unended], None))
-    # The last step of all may be the one in progress, so such a case need not go on.
-    idle, stated = idle * ~unended, ~unended & (snapshot.stated is not None)
     if manifest.from_format_1 and len(rows):
+        stated = ~unended & (snapshot.stated is not None)
         found = forecast_as_format_1(predictor, events, rows, idle, running, stated)  # type: ignore[arg-type]
     else:
-        # Without an idle time, only the predictor can tell whether the case goes on.
-        goes_on = np.where(stated | (idle > 0), running, np.nan)
-        if snapshot.inferred:
-            goes_on = np.where(
-                has_time & ~unended, snapshot.inferred.chance_running[cases_of], np.nan
-            )
         may_run = running | (np.isnan(goes_on) & (not snapshot.end_rule.end_activities))
         found = forecast(predictor, events, rows, idle, may_run & ~unended, goes_on)
     return replace(

@@ -7,10 +7,11 @@ days. Only a log without a past date falls back on those.
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
-from casecast.learners.base import Past, Prediction, Predictor, TrainingData
+from casecast.learners.base import Past, Prediction, Predictor, Quantiles, TrainingData
 from casecast.learners.blend.mixing import Weights, geometric_mean, mean, widened
 from casecast.logs.schema import TIME
 from casecast.snapshots.landmarks.examples import Landmarks
@@ -21,12 +22,14 @@ from casecast.snapshots.targets import Targets
 
 SCORED = 2500
 """The number of forecasts that each set of weights is chosen on."""
-STEPS = 10
+BLENDS = np.array([tenths for tenths in product(range(11), repeat=3) if sum(tenths) == 10]) / 10
 TOLERANCE = 0.01
 """Blends whose loss is within about this share of the least are averaged. Few cases widen it."""
 USUAL, SHRINKAGE = [0.5, 0.5, 0.0], 0.3
 """One past period can mislead, so this much of the weights is the network's and the trees'."""
 SPREADS = np.geomspace(0.7, 1.7, 19)
+
+Loss = Callable[[Any], float]
 
 
 def weigh(data: TrainingData, members: list[Predictor], past: Past | None) -> list[Weights]:
@@ -50,66 +53,61 @@ def _weigh(
     fold, targets = data.known, data.targets
     if not len(moments.rows):
         return Weights(USUAL, USUAL, USUAL, USUAL, [1, 1])
-    examples, (events, rows) = (
-        Landmarks.of(fold, targets, moments, random),
-        cases_up_to(fold.events, moments.rows),
-    )
-    found = [
-        _renumbered(m.predict(events, rows, moments.idle), m.targets, targets) for m in members
-    ]
+    examples = Landmarks.of(fold, targets, moments, random)
+    asked = *cases_up_to(fold.events, moments.rows), moments.idle
+    found = (_renumbered(member.predict(*asked), member.targets, targets) for member in members)
     following, wait, remaining, outcomes, _ = zip(*found, strict=True)
     tolerance = TOLERANCE + 1 / fold.prefixes["case"][moments.rows].n_unique()
-    blends = np.array(
-        [s for s in product(range(STEPS + 1), repeat=len(members)) if sum(s) == STEPS]
-    )
 
-    def best(loss: Callable[[np.ndarray], float]) -> list[float]:
-        return _near_best(blends / STEPS, loss, tolerance, np.array(USUAL)).tolist()
+    def best(loss: Loss) -> list[float]:
+        return _near_best(BLENDS, loss, tolerance, np.array(USUAL)).tolist()
 
-    # The chance that each member gave to what was seen: an activity, or a wait so far.
-    known, (waiting, partial) = np.flatnonzero(examples.labels >= 0), examples.partial_labels
-    seen = [
-        np.append(p[known, examples.labels[known]], (p[waiting] * partial).sum(axis=1))
-        for p in following
-    ]
-    of_activity = best(lambda shares: -np.log(0.999 * mean(shares, seen) + 1e-3).sum())
-    labelled = examples.outcomes >= 0
-    of_outcomes = best(
-        lambda shares: np.square(mean(shares, outcomes) - examples.outcomes)[labelled].sum()
-    )
+    of_activity = best(_log_loss(following, examples))
+    of_outcomes = best(_brier_score(outcomes, examples))
     if any(quantiles is None for quantiles in wait):
         return Weights(of_activity, USUAL, USUAL, of_outcomes, [1, 1])
-
     follow_up = data.recency.now - examples.time
-
-    def of_time(quantiles: Sequence[np.ndarray], actual: Seconds) -> list[float]:
-        medians = [each[:, MEDIAN] for each in quantiles]
-        return best(
-            lambda shares: _pinball(geometric_mean(shares, medians), actual, follow_up, 0.5)
-        )
-
-    of_wait, of_remaining = of_time(wait, examples.wait), of_time(remaining, examples.remaining)
+    of_wait = best(_median_error(wait, examples.wait, follow_up))
+    of_remaining = best(_median_error(remaining, examples.remaining, follow_up))
     blended = geometric_mean(of_remaining, remaining)
-
-    def spread(level: int) -> float:
-        def loss(factor: float) -> float:
-            bound = widened(blended, factor, factor)[:, level]
-            return _pinball(bound, examples.remaining, follow_up, LEVELS[level])
-
-        return float(_near_best(SPREADS, loss, tolerance, 1.0))
-
-    return Weights(
-        of_activity, of_wait, of_remaining, of_outcomes, [spread(INTERVAL[0]), spread(INTERVAL[-1])]
-    )
+    sides = (_bound_error(blended, examples.remaining, follow_up, level) for level in INTERVAL[::2])
+    spread = [float(_near_best(SPREADS, loss, tolerance, 1.0)) for loss in sides]
+    return Weights(of_activity, of_wait, of_remaining, of_outcomes, spread)
 
 
 def _near_best(
-    options: np.ndarray, loss: Callable, tolerance: float, usual: np.ndarray | float
+    options: np.ndarray, loss: Loss, tolerance: float, usual: np.ndarray | float
 ) -> np.ndarray:
     """The mean of the options that are about as good as the best, which is steadier than it."""
     losses = np.array([loss(option) for option in options])
     merits = np.exp((losses.min() - losses) / (tolerance * losses.min() + 1e-9))
     return SHRINKAGE * usual + (1 - SHRINKAGE) * (merits @ options) / merits.sum()
+
+
+def _log_loss(chances: Sequence[np.ndarray], examples: Landmarks) -> Loss:
+    """Of what was seen: an activity, or a wait so far."""
+    known, (waiting, partial) = np.flatnonzero(examples.labels >= 0), examples.partial_labels
+    seen = [
+        np.append(each[known, examples.labels[known]], (each[waiting] * partial).sum(axis=1))
+        for each in chances
+    ]
+    return lambda shares: -np.log(0.999 * mean(shares, seen) + 1e-3).sum()
+
+
+def _brier_score(chances: Sequence[np.ndarray], examples: Landmarks) -> Loss:
+    known = examples.outcomes >= 0
+    return lambda shares: np.square(mean(shares, chances) - examples.outcomes)[known].sum()
+
+
+def _median_error(quantiles: Sequence[Quantiles], actual: Seconds, follow_up: Seconds) -> Loss:
+    medians = [each[:, MEDIAN] for each in quantiles]
+    return lambda shares: _pinball(geometric_mean(shares, medians), actual, follow_up, 0.5)
+
+
+def _bound_error(quantiles: Quantiles, actual: Seconds, follow_up: Seconds, level: int) -> Loss:
+    return lambda by: _pinball(
+        widened(quantiles, by, by)[:, level], actual, follow_up, LEVELS[level]
+    )
 
 
 def _pinball(forecast: Seconds, actual: Seconds, follow_up: Seconds, level: float) -> float:

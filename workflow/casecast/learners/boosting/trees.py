@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from casecast.errors import CasecastError
 
-PATIENCE = 10
+PATIENCE, LEAST_GAIN = 10, 2e-4
 SETTINGS = {
     "objective": "none",
     "feature_fraction": 0.7,
@@ -55,46 +55,15 @@ class Trees:
         settings: dict[str, Any],
     ) -> Self:
         """Add up to `num_iterations` trees a group, until the validation loss stops falling."""
-        rounds, settings = (
-            settings["num_iterations"],
-            SETTINGS | settings | {"seed": settings["seed"] % 2**31},
-        )
-        rows = {
-            group: (
-                np.flatnonzero(train.groups == group),
-                np.flatnonzero(validation.groups == group),
-            )
-            for group in np.intersect1d(train.groups, validation.groups)
-        }
-        boosters = {
-            group: booster
-            for group, (learned, judged) in rows.items()
-            if (
-                booster := _start(
-                    train.table[learned], validation.table[judged], categorical, settings
-                )
-            )
-        }
-        scores, validated = np.zeros(len(train.table)), np.zeros(len(validation.table))
-        best, least = 0, validation.loss(validated) if boosters else 0
-        for done in range(1, rounds + 1 if boosters else 0):
-            slopes, curvatures = train.derivatives(scores)
-            for group, booster in boosters.items():
-                learned, judged = rows[group]
-                booster.update(
-                    fobj=lambda *_, at=learned, d=(slopes, curvatures): (d[0][at], d[1][at])
-                )
-                scores[learned], validated[judged] = map(
-                    _scores, (booster.eval_train, booster.eval_valid)
-                )
-            if (loss := validation.loss(validated)) < least * (1 - 2e-4):
-                best, least = done, loss
-            if done == best + PATIENCE:
-                break
-        texts, used = [""] * (max(boosters, default=-1) + 1), set()
-        for group, booster in boosters.items() if best else ():
-            texts[group] = booster.model_to_string(best)
-            used |= set(np.flatnonzero(booster.feature_importance(iteration=best)).tolist())
+        settings = SETTINGS | settings | {"seed": settings["seed"] % 2**31}
+        groups = np.intersect1d(train.groups, validation.groups).tolist()
+        started = {n: _Group(train, validation, n, categorical, settings) for n in groups}
+        growing = {n: group for n, group in started.items() if group.booster}
+        best = _grow(list(growing.values()), train, validation, settings["num_iterations"])  # type: ignore[arg-type]
+        texts, used = [""] * (max(groups, default=-1) + 1), set()
+        for n, group in growing.items() if best else ():
+            texts[n] = group.booster.model_to_string(best)
+            used |= set(np.flatnonzero(group.booster.feature_importance(iteration=best)).tolist())
         return cls(texts, sorted(used))
 
     def __call__(self, table: Table, groups: np.ndarray | int = 0) -> Float[np.ndarray, " rows"]:
@@ -110,21 +79,52 @@ class Trees:
         return {n: _lightgbm().Booster(model_str=text) for n, text in enumerate(self.texts) if text}
 
 
-def _start(
-    train: Table, validation: Table, categorical: list[int], settings: dict[str, Any]
-) -> Any:
-    """A booster without trees, or None if all the rows are alike."""
-    lightgbm = _lightgbm()
-    learned = lightgbm.Dataset(train, categorical_feature=categorical, params=settings).construct()
-    if not any(map(learned.feature_num_bin, range(learned.num_feature()))):
-        return None
-    booster = lightgbm.Booster(settings, learned)
-    return booster.add_valid(learned.create_valid(validation, params=settings), "validation")
+class _Group:
+    """One group's rows and its booster, which is None if the rows are all alike."""
+
+    def __init__(
+        self,
+        train: Objective,
+        validation: Objective,
+        number: int,
+        categorical: list[int],
+        settings: dict[str, Any],
+    ) -> None:
+        lightgbm = _lightgbm()
+        self.learned, self.judged = (
+            np.flatnonzero(part.groups == number) for part in (train, validation)
+        )
+        rows = lightgbm.Dataset(
+            train.table[self.learned], categorical_feature=categorical, params=settings
+        )
+        self.booster: Any = None
+        if any(map(rows.construct().feature_num_bin, range(rows.num_feature()))):
+            judged = rows.create_valid(validation.table[self.judged], params=settings)
+            self.booster = lightgbm.Booster(settings, rows).add_valid(judged, "validation")
+
+    def add_tree(self, slopes: np.ndarray, curvatures: np.ndarray) -> list[np.ndarray]:
+        """Returns the scores of the learned rows, and of the judged."""
+        self.booster.update(fobj=lambda *_: (slopes[self.learned], curvatures[self.learned]))
+        # LightGBM keeps each row's score up to date, and shows it only to a metric.
+        evaluations = self.booster.eval_train, self.booster.eval_valid
+        return [each(lambda scores, _: ("", scores, False))[0][2] for each in evaluations]
 
 
-def _scores(evaluate: Callable) -> np.ndarray:
-    """LightGBM keeps each row's score up to date, and shows it only to a metric."""
-    return evaluate(lambda scores, _: ("", scores, False))[0][2]
+def _grow(groups: list[_Group], train: Objective, validation: Objective, rounds: int) -> int:
+    """Returns the number of rounds after which the validation loss was least."""
+    if not groups:
+        return 0
+    scores, validated = np.zeros(len(train.table)), np.zeros(len(validation.table))
+    best, least = 0, validation.loss(validated)
+    for done in range(1, rounds + 1):
+        derivatives = train.derivatives(scores)
+        for group in groups:
+            scores[group.learned], validated[group.judged] = group.add_tree(*derivatives)
+        if (loss := validation.loss(validated)) < least * (1 - LEAST_GAIN):
+            best, least = done, loss
+        if done == best + PATIENCE:
+            break
+    return best
 
 
 def _lightgbm() -> Any:
