@@ -51,8 +51,10 @@ def fit_abandonments(
     before_end = ~events.select(CASE, end=ends).select(pl.col("end").cum_max().over(CASE))["end"]
     waits = _waits(events, running).filter(before_end)
     wait, censored = pl.col("wait"), pl.col("censored")
-    long_wait = wait.filter(~censored).quantile(_LONG_WAIT, "higher")
-    enough = (~censored).sum().over("back0") >= _FEWEST_ABANDONED
+    # Steps that follow at once say nothing of how long a wait may be.
+    waited = ~censored & (wait > 0)
+    long_wait = wait.filter(waited).quantile(_LONG_WAIT, "higher")
+    enough = waited.sum().over("back0") >= _FEWEST_ABANDONED
     usual = pl.when(enough).then(long_wait.over("back0")).otherwise(long_wait)
     waits = waits.with_columns(overdue=(wait > _OVERDUE * usual) & events[TIME].is_not_null().any())
     left, came_back = (
