@@ -57,7 +57,8 @@ def test_numpy_gives_the_same_outputs_at_moments_after_an_event(trained, cases):
     inputs = np.random.default_rng(3).normal(size=(len(rows), 3)).astype(np.float32)
     carry = initial_carry(trained.architecture, packing.carry_size)
     given = next(iter(packing)), carry, None, MomentInputs(packing.positions[rows], inputs)
-    by_flax, _ = Network(trained.architecture).apply({"params": trained.parameters}, *given)
+    apply = jax.jit(Network(trained.architecture).apply)
+    by_flax, _ = apply({"params": trained.parameters}, *given)
     found, _ = NumpyNetwork(trained).read(cases, rows, inputs)
     np.testing.assert_allclose(found, by_flax[packing.block_size :], atol=1e-4)
 

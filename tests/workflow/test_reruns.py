@@ -151,7 +151,7 @@ def rules_to_rerun(copy, checkout):
     [
         ("features/xmeans.py", CLUSTERS | MODEL),
         ("learners/ngram.py", TABLES | {"run_ngram"}),
-        ("learners/rule.py", MODEL),
+        ("learners/rule.py", MODEL - {"record_provenance"}),
         ("network/training.py", TRAINING),
         ("report/published.csv", {"write_report"}),
         ("__init__.py", MODEL),
