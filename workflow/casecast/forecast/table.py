@@ -9,9 +9,9 @@ import polars as pl
 from jaxtyping import Bool, Float
 
 from casecast.forecast.forecaster import QUANTILES, Forecast, forecast
-from casecast.forecast.format_1 import forecast_as_format_1
 from casecast.forecast.manifest import Manifest
 from casecast.forecast.notes import judge_starts, new_values
+from casecast.forecast.storage.format_1 import forecast_as_format_1
 from casecast.learners.base import Predictor
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
 from casecast.snapshots.prefixes import DAY, Seconds, has_occurred, last_rows, seconds

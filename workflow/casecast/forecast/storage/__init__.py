@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 from casecast.errors import CasecastError
 from casecast.files import check_folder, write_json
 from casecast.forecast.manifest import Manifest
-from casecast.forecast.migration import from_format_1
+from casecast.forecast.storage.migration import from_format_1
 from casecast.learners import find_learner
 from casecast.learners.base import Predictor
 from casecast.learners.boosting.cure_trees import CureModel
