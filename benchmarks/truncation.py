@@ -33,10 +33,9 @@ def measure(fold: Fold, attributes: Attributes, lanes: int, seed: int) -> dict[s
     with mock.patch.object(packing, "LANES", lanes):
         predictor = NetworkPredictor.fit(data)
     part, rows = data.validation, data.validation.scored
-    with mock.patch("casecast.forecast.forecaster.continuations"):
-        found = forecast(
-            predictor, part.events, rows, np.zeros(len(rows)), np.ones(len(rows), bool)
-        )
+    with mock.patch("casecast.forecast.forecaster.continuations", lambda _, first, __: first):
+        idle, running = np.zeros(len(rows)), np.ones(len(rows), bool)
+        found = forecast(predictor, part.events, rows, idle, running, np.full(len(rows), np.nan))
     labels, seen = data.targets.labels(part)[rows], Durations.of(part.events, part.prefixes)
     errors = np.abs(found.remaining_time[:, 1] - np.nan_to_num(seen.remaining[rows])) / DAY
     return {
