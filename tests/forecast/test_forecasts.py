@@ -169,3 +169,9 @@ def test_a_log_without_times_gets_the_rest(claims):
 def test_a_wrong_setting_is_named(claims, settings, message):
     with pytest.raises(casecast.CasecastError, match=message):
         casecast.fit(claims, **settings)
+
+
+def test_an_outcome_cannot_take_the_column_of_the_chance_of_running(claims):
+    log = claims.with_columns(pl.col(ACTIVITY).replace("Reject claim", "running"))
+    with pytest.raises(casecast.CasecastError, match="cannot be called 'running'"):
+        casecast.fit(log, outcomes="running")

@@ -27,6 +27,11 @@ def check_settings(events: pl.DataFrame, completion: Completion, outcomes: list[
                 f"The setting `{key}` names {quoted(unknown)}, which the log does not have. "
                 f"Its activities are {quoted(known)}."
             )
+    if "running" in outcomes:
+        raise CasecastError(
+            "An outcome cannot be called 'running', because the column `chance_running` is the "
+            "chance that a case goes on. Give that activity another name in the log."
+        )
     if isinstance(completion.running, dict):
         require_values(events, completion.running)
 
