@@ -29,6 +29,8 @@ SETTINGS = {
     "min_data_in_leaf": 30,
     "min_data_per_group": 60,
     "cat_smooth": 20,
+    # The best threshold or set of values fits a few cases' many moments. A random one cannot.
+    "extra_trees": True,
 }
 _CHUNK = 16_384
 
