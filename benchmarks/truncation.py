@@ -1,4 +1,4 @@
-"""What it costs that gradients stop at the end of a block: the default model with longer blocks.
+"""What it costs that gradients stop at the end of a block: the default network with longer blocks.
 
 python -m benchmarks.truncation /data/logs/BPI_Challenge_2012.xes.gz
 """
@@ -46,11 +46,9 @@ def measure(fold: Fold, attributes: Attributes, lanes: int, seed: int) -> dict[s
 
 
 if __name__ == "__main__":
-    events = read_log(sys.argv[1]).events
-    attributes = Attributes.of(
-        select_attributes(Snapshot.of(events), Fitting(), ATTRIBUTE_THRESHOLD)
-    )
-    fold = Fold.of(events, split_snapshot(Snapshot.of(events), 0))
+    snapshot = Snapshot.of(read_log(sys.argv[1]).events)
+    attributes = Attributes.of(select_attributes(snapshot, Fitting(), ATTRIBUTE_THRESHOLD))
+    fold = Fold.of(snapshot.events, split_snapshot(snapshot, 0))
     runs = pl.DataFrame(
         {"lanes": lanes} | measure(fold, attributes, lanes, seed)
         for lanes in LANES
