@@ -10,8 +10,9 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 demo: $(VENV)/installed ## Run the study in config.yaml
 	$(BIN)/casecast run
 
+# The tests fill every core, so BLAS's own threads would only wait for each other.
 test: $(VENV)/installed-dev ## Run the tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --quiet
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --quiet
 
 lint: $(VENV)/installed-dev ## Check style, types, the direction of imports, and the rules
 	$(BIN)/ruff check

@@ -114,14 +114,16 @@ def test_new_activities_and_values_are_counted(model, claims):
 
 def test_a_column_that_taught_nothing_is_not_asked_for(claims):
     log = claims.with_columns(site=pl.lit("Espoo"))
-    model = casecast.fit(log, attributes="channel", case_attributes="site", **TINY)
+    model = casecast.fit(
+        log, attributes="channel", case_attributes="site", learner="network", **TINY
+    )
     assert_frame_equal(model.predict(claims[:50]), model.predict(log[:50]))
     with pytest.raises(casecast.CasecastError, match="uses 'channel'"):
         model.predict(log.drop("channel"))
 
 
 def test_one_name_needs_no_list_and_none_names_a_feature_set(claims):
-    model = casecast.fit(claims, outcomes="Pay claim", features=None, **TINY)
+    model = casecast.fit(claims, outcomes="Pay claim", features=None, learner="network", **TINY)
     assert model.manifest.features == "None"
     assert model.predict(claims[:5]).select("^chance_.*$").columns == [
         "chance_running",

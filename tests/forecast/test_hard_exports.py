@@ -28,10 +28,10 @@ def events_of(name):
     return casecast.read_log(path(name))
 
 
-def fit(log, **settings):
-    """`fit` without its backtest."""
+def fit(log, learner="boosting", **settings):
+    """`fit` without its backtest. Most checks are the same for any learner, and trees are quick."""
     fitting = Fitting(device="cpu", **settings)
-    return Fitter.of(read_log(log, fitting), fitting).fit(fitting.learner)
+    return Fitter.of(read_log(log, fitting), fitting).fit(learner)
 
 
 @cache
@@ -126,7 +126,7 @@ def test_a_reopened_ticket_is_running():
 
 @pytest.mark.parametrize("ends", [None, "Close"])
 def test_a_step_in_progress_leads_on_as_a_completed_one_does(ends):
-    model = model_of("train-activity-log-blank-end", end_activities=ends)
+    model = model_of("train-activity-log-blank-end", learner="blend", end_activities=ends)
     forecast = model.predict(path("predict-activity-log-blank-end")).sort("case")
     assert forecast["running"].to_list() == [True] * 8
     assert forecast["next_activity"].to_list() == [END] * 2 + ["Resolve"] * 5 + ["Triage"]
@@ -146,7 +146,7 @@ def priced():
     """A model that uses honest columns, and the open cases of its log."""
     code = pl.when(pl.col(ACTIVITY) == "Close").then(pl.col("priority"))
     events = events_of("coin-leaks").select(CASE, ACTIVITY, TIME, "amount", "priority", code=code)
-    model = fit(events, attributes="code", case_attributes=["amount", "priority"])
+    model = fit(events, "network", attributes="code", case_attributes=["amount", "priority"])
     assert model.predictor.attributes == ["amount", "priority", "code"]
     return model, events.filter(IS_OPEN)
 

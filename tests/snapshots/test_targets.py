@@ -3,9 +3,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-import casecast
+from casecast.forecast.fitting import Fitter
+from casecast.logs.read import read_log
 from casecast.logs.schema import ACTIVITY, CASE, END, TIME
-from casecast.settings import Completion
+from casecast.settings import Completion, Fitting
 from casecast.snapshots.snapshot import Snapshot
 from casecast.snapshots.splits import Fold, split_snapshot
 from casecast.snapshots.targets import Targets
@@ -40,6 +41,7 @@ def test_a_recent_value_is_not_taken_for_a_sign_of_the_quick_step():
         if day + wait <= 300:
             rows.append((str(case), step, START + timedelta(day + wait), None))
     events = pl.DataFrame(rows, [CASE, ACTIVITY, TIME, "tariff"], orient="row")
-    model = casecast.fit(events, attributes=["tariff"], end_activities=["Pay", "Remind"])
+    settings = Fitting(attributes=["tariff"], end_activities=["Pay", "Remind"])
+    model = Fitter.of(read_log(events), settings).fit(settings.learner)
     bills = model.predict(events.filter(tariff="new"), "last-event")
     assert (bills["next_activity"] == "Remind").mean() > 0.95

@@ -18,7 +18,7 @@ for origin in "$@"; do
   # The demo study comes from the installed package, log and all.
   venv/bin/casecast run --config 'features=[Clust3]' folds=1 'training={epochs: 1, hidden: 8}'
   test -s results/report.html
-  venv/bin/casecast fit results/demo/events.parquet -o model
+  venv/bin/casecast fit results/demo/events.parquet -o model --learner boosting
   venv/bin/casecast predict model results/demo/events.parquet -o forecast.csv
   head -1 forecast.csv | grep -q next_activity
   venv/bin/casecast run --configfile workflow/presets/paper.yaml --dry-run >plan.txt
