@@ -16,7 +16,7 @@ rule fit_model:
         training_env
     threads: 1
     resources:
-        **needs_to_train(memory=2000, minutes=30),
+        **needs_to_train(memory=4000, minutes=30),
     params:
         **step("forecast.fit_model", FITTING, learners=["blend"]),
     shell:
@@ -38,7 +38,7 @@ rule measure_quality:
         training_env
     threads: 1
     resources:
-        **needs_to_train(memory=2000, minutes=60),
+        **needs_to_train(memory=4000, minutes=60),
     params:
         **step("forecast.measure_quality", FITTING, learners=["blend"]),
     shell:
