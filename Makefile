@@ -32,7 +32,7 @@ test-slurm: $(VENV)/installed ## Run a study on a one-node Slurm; needs root on 
 	PATH="$$(cd $(BIN) && pwd):$$PATH" tests/system/slurm.sh
 
 $(VENV)/installed: pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Set PYTHON to Python 3.11 or later")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Set PYTHON to Python 3.15 or later")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 	$(INSTALL) --editable ".[$(EXTRAS)]"

@@ -11,11 +11,10 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 Row = dict[str, Any]
 """`work` and `tool`, then figures."""
-T = TypeVar("T")
 
 _THREADS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"]
 _WORKED = re.compile(r"Worked for ([\d.]+) s with at most (\d+) MB")
@@ -32,7 +31,7 @@ class Setup:
     device: str
     tiny: bool
 
-    def chosen(self, logs: dict[str, T]) -> dict[str, T]:
+    def chosen[T](self, logs: dict[str, T]) -> dict[str, T]:
         return {name: log for name, log in logs.items() if not self.only or name in self.only}
 
     @property
@@ -48,7 +47,7 @@ class Task:
     cores: int = 1
 
 
-def in_fresh_process(function: Callable[[], T], cores: list[int]) -> T:
+def in_fresh_process[T](function: Callable[[], T], cores: list[int]) -> T:
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -68,7 +67,7 @@ def _settle_in(folder: str, cores: list[int]) -> None:
         os.environ.pop(name, None)
 
 
-def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
+def timed[T](function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
     start = time.perf_counter()
     return function(*arguments, **options), time.perf_counter() - start
 

@@ -1,21 +1,21 @@
 # Every job but training on a GPU runs here.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - absl-py==2.5.1
       - fastexcel==0.22.0
       - filelock==4.7.0
-      - flax==0.12.8
-      - jax==0.10.2
-      - jaxlib==0.10.2
+      - flax==0.12.13
+      - jax==0.12.2
+      - jaxlib==0.12.2
       - jaxtyping==0.3.11
       - jinja2==3.1.6
       - lightgbm==4.7.0
       - matplotlib==3.11.2
-      - ml-dtypes==0.6.0
-      - numpy==2.4.6
+      - ml-dtypes==0.7.0
+      - numpy==2.6.0
       - optax==0.2.9
       - pandas==3.1.2
       - pm4py==2.7.23.11
@@ -24,8 +24,8 @@ dependencies:
       - pooch==1.9.0
       - pyclustering==0.10.1.2
       - pydantic==2.14.4
-      - rapidfuzz==4.0.1
+      - rapidfuzz==4.1.0
       - rich==15.0.0
       - safetensors==0.8.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - tzdata==2026.6

@@ -1,6 +1,6 @@
 """Every setting, with its type, default and meaning."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -210,10 +210,7 @@ class Study(Splitting, Learning):
     """The engine that runs X-means."""
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def parse(kind: type[S], values: dict[str, Any]) -> S:
+def parse[S: Settings](kind: type[S], values: dict[str, Any]) -> S:
     """Check what a user typed, and name each wrong setting."""
     try:
         return kind.model_validate(values)

@@ -4,17 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import Progress, TaskID
 
 from casecast.forecast.notes import name_new, new_values
 from casecast.messages import counted, duration, quoted, visible
-
-if TYPE_CHECKING:
-    from casecast.forecast.manifest import Figure, Quality
-    from casecast.forecast.model import Model, Result
+lazy from casecast.forecast.manifest import Figure, Quality
+lazy from casecast.forecast.model import Model, Result
 
 _WIDTH = 80
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,6 @@ LANDMARKS = 40_000
 """The most moments between events that a learner sees."""
 _MOST_CELLS = 20_000_000
 
-AnyPredictor = TypeVar("AnyPredictor", bound="Predictor")
 Quantiles = Float[np.ndarray, "prefixes levels"]
 """Seconds, at each of `survival.LEVELS`."""
 
@@ -50,7 +49,7 @@ class TrainingData:
     """Fits these learners to the log as it stood at a past date, if it has one."""
     predictors: dict[type, "Predictor"] = field(default_factory=dict)
 
-    def fitted(self, learner: type[AnyPredictor]) -> AnyPredictor:
+    def fitted[P: Predictor](self, learner: type[P]) -> P:
         """The learner's predictor for these data. Each is fitted only once."""
         if learner not in self.predictors:
             self.predictors[learner] = learner.fit(self)

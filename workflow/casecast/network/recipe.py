@@ -1,9 +1,6 @@
 """Hyperparameters."""
 
 from dataclasses import dataclass
-from typing import TypeVar
-
-Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -81,5 +78,5 @@ def tuned(prefixes: int) -> Recipe:
     )
 
 
-def _within(low: Number, value: Number, high: Number) -> Number:
+def _within[Number: (int, float)](low: Number, value: Number, high: Number) -> Number:
     return max(low, min(value, high))

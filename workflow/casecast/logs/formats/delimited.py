@@ -35,7 +35,7 @@ def read_delimited(stream: BinaryIO, reading: Reading, layout: Layout | None) ->
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_LENGTH))
     try:
         text = io.TextIOWrapper(stream, encoding, newline="")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise CasecastError(
             f"The {setting('encoding')} {quoted([encoding])} is unknown. "
             "Usual ones are utf-8, cp1252 and utf-16."

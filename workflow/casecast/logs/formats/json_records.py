@@ -43,7 +43,7 @@ def read_json_records(stream: BinaryIO, encoding: str | None) -> Table:
             f"The JSON is broken or ends early at line {error.lineno}, column {error.colno}: "
             f"{error.msg}. Download or export it again."
         ) from None
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise CasecastError(
             f"It is not {encoding or 'utf-8'} text. Set {setting('encoding')}, such as utf-16."
         ) from None

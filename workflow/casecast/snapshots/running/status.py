@@ -1,7 +1,5 @@
 """The running cases as the setting `running` gives them."""
 
-from typing import TypeVar
-
 import polars as pl
 
 from casecast.errors import CasecastError
@@ -12,7 +10,6 @@ from casecast.messages import quoted
 from casecast.settings import Completion, Running, Status
 from casecast.snapshots.prefixes import Rows, last_rows, prefix_lengths
 
-AnyCompletion = TypeVar("AnyCompletion", bound=Completion)
 _CARRIED = pl.col("status").forward_fill().over(CASE)
 
 
@@ -41,7 +38,7 @@ def for_the_past(events: pl.DataFrame, running: Running) -> Running:
     return None
 
 
-def earlier_settings(settings: AnyCompletion, events: pl.DataFrame) -> AnyCompletion:
+def earlier_settings[C: Completion](settings: C, events: pl.DataFrame) -> C:
     """The settings for an earlier snapshot of the export that has these events."""
     return settings.model_copy(update={"running": for_the_past(events, settings.running)})
 
