@@ -205,6 +205,6 @@ def test_the_regression_agrees_with_scikit_learn():
         taught, guided.regress(rows, np.eye(3)[answers], taught), strict=True
     ):
         odds = np.exp(rows @ weights)
-        peer = LogisticRegression(C=1 / guided.PENALTY).fit(one_hot[chosen], answers[chosen])
+        peer = LogisticRegression(alpha=guided.PENALTY).fit(one_hot[chosen], answers[chosen])
         expected = peer.predict_proba(one_hot)
         np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), expected, atol=0.01)

@@ -171,7 +171,7 @@ def _settle(points: Points, centres: Centres) -> Partition:
         if np.array_equal(labels, previous):
             break
     used = np.bincount(labels) > 0
-    return points.partition((np.cumsum(used) - 1)[labels], used.sum())
+    return points.partition((np.cumsum(used) - 1)[labels], int(used.sum()))
 
 
 def _squares(rows: np.ndarray) -> np.ndarray:

@@ -182,7 +182,7 @@ def _beyond_chance(count: int, of: int, usual: Usual) -> bool:
     if count <= usual.run or count < _NEARLY_ALL * of or count <= rate * of:
         return False
     sides = ((count, rate * of), (of - count, (1 - rate) * of))
-    return sum(seen * np.log(seen / due) for seen, due in sides if seen) > -np.log(_CHANCE)
+    return bool(sum(seen * np.log(seen / due) for seen, due in sides if seen) > -np.log(_CHANCE))
 
 
 def _describe(symptom: Symptom, column: pl.Series, known: Vocabulary | None) -> str:

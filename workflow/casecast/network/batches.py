@@ -149,7 +149,7 @@ class Batches:
         self, columns: Int[np.ndarray, "slots positions"], in_suffix: Bool[np.ndarray, " positions"]
     ) -> Bool[np.ndarray, "slots positions"]:
         """The slots of a field share one draw, and the activity is never dropped."""
-        draws = self._bytes(self._slot_fields[-1] + 1, len(in_suffix))[self._slot_fields]
+        draws = self._bytes(int(self._slot_fields[-1]) + 1, len(in_suffix))[self._slot_fields]
         kept = (draws >= self._dropped[columns]) & ~in_suffix
         kept[0] = True
         return kept

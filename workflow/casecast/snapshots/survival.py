@@ -35,7 +35,7 @@ class TimeBins:
     @classmethod
     def fit(cls, durations: Seconds) -> Self:
         longer = durations[durations > _INSTANT]
-        ends = np.quantile(longer, _SHARES, method="higher") if len(longer) else []
+        ends = np.quantile(longer, _SHARES, method="higher") if len(longer) else longer
         return cls([_INSTANT, *np.unique(ends).tolist()])
 
     def __len__(self) -> int:

@@ -80,7 +80,7 @@ class _Comparison:
             return False
         # They only confirm what the others have shown, so less evidence will do.
         confirmed = apart(self.later, _FAIR) >= of_recent / 2
-        few = (self.later[:, 1:] >= 0).any(axis=1).sum() < 2 * FEWEST_CASES
+        few = int((self.later[:, 1:] >= 0).any(axis=1).sum()) < 2 * FEWEST_CASES
         return confirmed or (few and apart(self.over_time, _FAIR) < _AS_MUCH * of_recent)
 
 

@@ -70,7 +70,10 @@ def _weigh(
     of_wait = best(_median_error(wait, examples.wait, follow_up))
     of_remaining = best(_median_error(remaining, examples.remaining, follow_up))
     blended = geometric_mean(of_remaining, remaining)
-    sides = (_bound_error(blended, examples.remaining, follow_up, level) for level in INTERVAL[::2])
+    sides = (
+        _bound_error(blended, examples.remaining, follow_up, level)
+        for level in INTERVAL[::2].tolist()
+    )
     spread = [float(_near_best(SPREADS, loss, tolerance, 1.0)) for loss in sides]
     return Weights(of_activity, of_wait, of_remaining, of_outcomes, spread)
 
