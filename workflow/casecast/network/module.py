@@ -17,6 +17,9 @@ from casecast.network.architecture import (
 from casecast.network.blocks import Block, MomentInputs, Packing
 from casecast.network.gradients import IN_BOUNDS, matmul, recur, sparse_matmul
 
+COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
+"""Keeps matrix products from YNNPACK, with which a fit takes a fifth longer on AVX2."""
+
 Carry = list[Float[Array, "carried state"]]
 """For each layer, the hidden states that one block hands to the next."""
 Dropout = Float[Array | np.ndarray, "positions units"] | None
@@ -122,7 +125,7 @@ def initial_parameters(architecture: Architecture, random: np.random.Generator) 
     }
 
 
-@jax.jit(static_argnums=0, donate_argnums=3)
+@jax.jit(static_argnums=0, donate_argnums=3, compiler_options=COMPILER_OPTIONS)
 def _apply(
     architecture: Architecture, parameters: Parameters, block: Block, carry: Carry
 ) -> tuple[Array, Carry]:

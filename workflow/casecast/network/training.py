@@ -14,6 +14,7 @@ from casecast.network.architecture import Architecture, Parameters, TrainedNetwo
 from casecast.network.batches import Batch, Batches, Examples
 from casecast.network.blocks import MomentInputs, PrefixTrie
 from casecast.network.module import (
+    COMPILER_OPTIONS,
     Carry,
     Network,
     class_logits,
@@ -135,7 +136,7 @@ def _start(parameters: Parameters) -> State:
     return parameters, _adamw(0.0, 0.0).init(parameters)
 
 
-@jax.jit(static_argnums=0, donate_argnums=(1, 2))
+@jax.jit(static_argnums=0, donate_argnums=(1, 2), compiler_options=COMPILER_OPTIONS)
 def _step(
     architecture: Architecture, state: State, carry: Carry, batch: Batch, settings: Array
 ) -> tuple[State, Carry]:
