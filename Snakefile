@@ -1,7 +1,13 @@
 # From event logs to a comparison of feature sets, a model for each log, and a report.
+import sys
+
+from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
 
 min_version("9.27")
+# Planning parses the steps' code, even where the jobs run in conda's Python.
+if sys.version_info < (3, 15):
+    raise WorkflowError("casecast needs a Snakemake that runs on Python 3.15 or later.")
 
 # A --configfile replaces config.yaml. Snakemake would merge the two, and edits
 # to config.yaml would seep into the presets.
