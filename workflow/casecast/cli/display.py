@@ -39,7 +39,7 @@ def show_notes(notes: list[str]) -> None:
         print(f"Note: {visible(note)}")
 
 
-def show_model(model: "Model") -> None:
+def show_model(model: Model) -> None:
     manifest, attributes = model.manifest, quoted(model.attributes) or "none"
     show_notes(manifest.notes)
     cases = f"{counted(manifest.cases, 'case')}, {manifest.running_cases:,} still running"
@@ -51,14 +51,14 @@ def show_model(model: "Model") -> None:
     show_quality(manifest.quality)
 
 
-def show_quality(quality: "Quality") -> None:
+def show_quality(quality: Quality) -> None:
     print(fill(quality.cases, _WIDTH, break_on_hyphens=False))
     if quality.figures:
         print(_quality_table(quality.figures))
         print("The rule expects what became of earlier cases at the same last activity.")
 
 
-def _quality_table(figures: list["Figure"]) -> str:
+def _quality_table(figures: list[Figure]) -> str:
     rows = [("", "model", "rule")]
     for figure in figures:
         spell = {"share": "{:.1%}".format, "days": duration}.get(figure.unit, "{:.3f}".format)
@@ -67,7 +67,7 @@ def _quality_table(figures: list["Figure"]) -> str:
     return "\n".join(f"  {name:{width}} {ours:>13} {theirs:>13}" for name, ours, theirs in rows)
 
 
-def show_forecast(result: "Result", model: "Model") -> None:
+def show_forecast(result: Result, model: Model) -> None:
     table, new = result.table, new_values(result.snapshot.events, model.manifest.known)
     show_notes(result.notes + ([name_new(new)] if new.height else []))
     if lacking := table["next_activity"].null_count():
